@@ -1,0 +1,70 @@
+/* The part of a pool that inline functions touch. Programs must not use these names; the layouts
+ * are part of the binary interface. */
+#ifndef TARN_INLINE_HEAD_H
+#define TARN_INLINE_HEAD_H
+
+#include <tarn/base.h>
+
+/* Enough for max_align_t on every supported machine. */
+#define TARN_ALIGNMENT_BYTES 16U
+
+/* A pool begins with this. Only the thread that is using the pool writes it; statistics read the
+ * window and the counts from other threads, so those are stored atomically.
+ *
+ * [cursor, end) is the free window. Aligned memory comes from its bottom and packed bytes from its
+ * top, so the cursor stays aligned. An empty window sends every request to the library. */
+struct tarn_pool_head {
+    char *cursor;
+    char *end;
+    tarn_cleanup *cleanups;       /* newest first, cancelled ones among them */
+    tarn_cleanup *spare_cleanups; /* records to use again */
+    uint32_t cleanups_listed;     /* records on the cleanup and pre-cleanup lists */
+    uint32_t cleanups_cancelled;  /* those of them that will not run */
+};
+
+#ifdef __cplusplus
+#define TARN_CAST(type, value) static_cast<type>(value)
+#define TARN_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
+#define TARN_NULL __null
+#else
+#define TARN_CAST(type, value) ((type)(value))
+#define TARN_ADDRESS(pointer) ((uintptr_t)(pointer))
+#define TARN_NULL NULL
+#endif
+
+#define TARN_HEAD(pool) TARN_CAST(struct tarn_pool_head *, TARN_CAST(void *, pool))
+#define TARN_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define TARN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define TARN_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+
+static inline size_t tarn_head_room(const struct tarn_pool_head *head)
+{
+    return TARN_CAST(size_t, head->end - head->cursor);
+}
+
+/* Takes `size` bytes, rounded up to `unit`, from the bottom of the window if they fit. The
+ * arithmetic cannot overflow, and size 0 never fits. */
+static inline bool tarn_head_take(struct tarn_pool_head *head, size_t size, size_t unit,
+                                  void **memory)
+{
+    const size_t last_offset = (size - 1) | (unit - 1);
+    char *const start = head->cursor;
+    if (TARN_UNLIKELY(last_offset >= tarn_head_room(head)))
+        return false;
+    TARN_STORE(head->cursor, start + last_offset + 1);
+    *memory = start;
+    return true;
+}
+
+/* Takes `size` bytes from the top of the window if they fit. Size 0 never fits. */
+static inline bool tarn_head_take_packed(struct tarn_pool_head *head, size_t size, void **memory)
+{
+    if (TARN_UNLIKELY(size - 1 >= tarn_head_room(head)))
+        return false;
+    char *const start = head->end - size;
+    TARN_STORE(head->end, start);
+    *memory = start;
+    return true;
+}
+
+#endif
