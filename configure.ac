@@ -1,0 +1,36 @@
+AC_PREREQ([2.69])
+AC_INIT([tarn], [0.1.0])
+AC_CONFIG_SRCDIR([include/tarn/tarn.h])
+AC_CONFIG_AUX_DIR([m4/build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+# Position-independent code in libtarn.a too, so that a plugin can link it.
+LT_INIT([pic-only])
+PKG_PROG_PKG_CONFIG
+
+TARN_WARNINGS
+
+PKG_CHECK_MODULES([UUID], [uuid])
+AC_CHECK_HEADERS([valgrind/memcheck.h])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_WITH([apr],
+  [AS_HELP_STRING([--without-apr], [leave out libtarn-apr.so, even if APR's headers are found])],
+  [], [with_apr=auto])
+have_apr=no
+AS_IF([test "$with_apr" != no],
+  [PKG_CHECK_MODULES([APR], [apr-1], [have_apr=yes],
+    [AS_IF([test "$with_apr" != auto],
+      [AC_MSG_ERROR([--with-apr was given, but pkg-config does not find apr-1])])])])
+AM_CONDITIONAL([HAVE_APR], [test "$have_apr" = yes])
+
+AC_CONFIG_FILES([Makefile lib/tarn.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([APR drop-in: $have_apr; Valgrind support: $ac_cv_header_valgrind_memcheck_h; tests: $have_check])

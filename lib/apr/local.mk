@@ -1,0 +1,1 @@
+# libtarn-apr.so, the drop-in for APR's pools.

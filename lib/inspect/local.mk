@@ -1,0 +1,1 @@
+# Statistics, dumps, reports and the profiler: more sources of lib/libcore.la.

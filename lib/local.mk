@@ -1,0 +1,38 @@
+tarnincludedir = $(includedir)/tarn
+tarninclude_HEADERS = \
+    include/tarn/allocator.h \
+    include/tarn/base.h \
+    include/tarn/cleanup.h \
+    include/tarn/heap.h \
+    include/tarn/inspect.h \
+    include/tarn/memory.h \
+    include/tarn/pool.h \
+    include/tarn/tarn.h
+
+tarninlinedir = $(tarnincludedir)/inline
+tarninline_HEADERS = \
+    include/tarn/inline/cleanup.h \
+    include/tarn/inline/head.h \
+    include/tarn/inline/memory.h
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/tarn.pc
+
+LIBRARY_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/lib -D_GNU_SOURCE $(UUID_CFLAGS)
+LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+
+# All of the library's code. Tier tests link it directly, to reach hidden symbols.
+noinst_LTLIBRARIES += lib/libcore.la
+lib_libcore_la_CPPFLAGS = $(LIBRARY_CPPFLAGS)
+lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
+lib_libcore_la_LDFLAGS =
+lib_libcore_la_LIBADD = $(UUID_LIBS) -lm
+lib_libcore_la_SOURCES =
+
+# nodelete: thread destructors and fork handlers point into the library after a dlclose.
+lib_LTLIBRARIES += lib/libtarn.la
+lib_libtarn_la_SOURCES =
+lib_libtarn_la_LIBADD = lib/libcore.la
+lib_libtarn_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete \
+    -Wl,--version-script=$(srcdir)/lib/libtarn.sym
+EXTRA_lib_libtarn_la_DEPENDENCIES = lib/libtarn.sym

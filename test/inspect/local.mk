@@ -1,0 +1,1 @@
+# Tests of statistics, dumps, checked mode and the profiler.

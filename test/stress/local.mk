@@ -1,0 +1,1 @@
+# Model-based, threaded and fault-injection tests.

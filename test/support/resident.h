@@ -1,0 +1,10 @@
+/* The kernel's figure for the process's memory. */
+#ifndef TEST_SUPPORT_RESIDENT_H
+#define TEST_SUPPORT_RESIDENT_H
+
+#include <stddef.h>
+
+/* Returns the resident bytes, exactly and without calling malloc. Aborts if it cannot. */
+size_t resident_bytes(void);
+
+#endif
