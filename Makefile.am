@@ -36,6 +36,7 @@ include lib/inspect/local.mk
 include lib/apr/local.mk
 include test/local.mk
 include test/api/local.mk
+include test/text/local.mk
 include test/tiers/local.mk
 include test/stress/local.mk
 include test/inspect/local.mk

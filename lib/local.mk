@@ -27,7 +27,10 @@ lib_libcore_la_CPPFLAGS = $(LIBRARY_CPPFLAGS)
 lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libcore_la_LDFLAGS =
 lib_libcore_la_LIBADD = $(UUID_LIBS) -lm
-lib_libcore_la_SOURCES =
+lib_libcore_la_SOURCES = \
+    lib/os/settings.c \
+    lib/pool/format.c \
+    lib/pool/strings.c
 
 # nodelete: thread destructors and fork handlers point into the library after a dlclose.
 lib_LTLIBRARIES += lib/libtarn.la

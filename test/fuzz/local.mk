@@ -1,1 +1,22 @@
-# Fuzzers.
+# `make fuzz` runs each libFuzzer target for FUZZ_SECONDS. An input that fails is left in
+# test/fuzz/; give it to the target to repeat the failure.
+FUZZ_CC = clang
+FUZZ_SECONDS = 60
+FUZZ_FLAGS = -std=c11 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
+    -fno-sanitize-recover=all $(DEFS) $(LIBRARY_CPPFLAGS) -I$(srcdir)/test
+FUZZERS = test/fuzz/format test/fuzz/settings
+CLEANFILES += $(FUZZERS)
+
+# The library is compiled again, with instrumentation; libcore.la stands for its headers.
+test/fuzz/format: test/fuzz/format.c test/text/format_case.c $(lib_libcore_la_SOURCES) lib/libcore.la
+test/fuzz/settings: test/fuzz/settings.c lib/os/settings.c
+$(FUZZERS):
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) $(lib_libcore_la_LIBADD)
+
+.PHONY: fuzz
+fuzz: $(FUZZERS)
+	for fuzzer in $(FUZZERS); do \
+	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
+	        -artifact_prefix=$$fuzzer- || exit; \
+	done

@@ -1,0 +1,13 @@
+/* libFuzzer target: tarn_sprintf against snprintf. */
+#include "fuzz/target.h"
+#include "text/format_case.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    tarn_pool *const pool = tarn_pool_create(NULL);
+    require(pool != NULL, "no pool");
+    const char *const format = format_case_mismatch(pool, bytes, size);
+    require(!format, format);
+    tarn_pool_destroy(pool);
+    return 0;
+}
