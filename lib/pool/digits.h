@@ -1,72 +1,60 @@
-/* Integers as text. Each function writes backward from `end`, may use all TN_DIGITS_BYTES before
- * it, and returns the first digit. A byte before that is always left for a sign. */
+/* Integers as text. The digits are counted first, so that they can be written in place. */
 #ifndef TN_POOL_DIGITS_H
 #define TN_POOL_DIGITS_H
 
-#include <endian.h>
 #include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
-enum {
-    /* Three groups of eight hold the twenty digits of 2^64, and a sign. */
-    TN_DIGITS_BYTES = 24,
-    TN_GROUP_DIGITS = 8,
-    TN_GROUP_BASE = 100000000,
-};
+enum { TN_DECIMAL_BASE = 10, TN_HEX_DIGIT_BITS = 4 };
 
-/* Splits each lane of `lanes` into a quotient, in its low `half_bits`, and a remainder above. */
-static inline uint64_t tn_split_lanes(uint64_t lanes, uint64_t quotients, uint64_t divisor,
-                                      unsigned half_bits)
+/* Zero counts as one bit. */
+static inline unsigned tn_significant_bits(uint64_t value)
 {
-    return quotients | (lanes - quotients * divisor) << half_bits;
+    return sizeof value * CHAR_BIT - (unsigned)__builtin_clzll(value | 1);
 }
 
-/* Returns the eight digits of a number below TN_GROUP_BASE, one a byte, with the first in the
- * lowest. Lanes are divided all at once, by reciprocals that are exact below 10,000 and below 100.
- */
-static inline uint64_t tn_decimal_group(uint32_t value)
+static inline size_t tn_decimal_length(uint64_t value)
 {
-    enum { MYRIAD = 10000, HUNDRED = 100, TEN = 10 };
-    enum { HUNDREDTH = 10486, HUNDREDTH_BITS = 20, TENTH = 103, TENTH_BITS = 10 };
-    const uint64_t hundreds_mask = UINT64_C(0x0000007f0000007f);
-    const uint64_t tens_mask = UINT64_C(0x000f000f000f000f);
-
-    const uint64_t fours = tn_split_lanes(value, value / MYRIAD, MYRIAD, 4 * CHAR_BIT);
-    const uint64_t hundreds = (fours * HUNDREDTH >> HUNDREDTH_BITS) & hundreds_mask;
-    const uint64_t twos = tn_split_lanes(fours, hundreds, HUNDRED, 2 * CHAR_BIT);
-    const uint64_t tens = (twos * TENTH >> TENTH_BITS) & tens_mask;
-    return tn_split_lanes(twos, tens, TEN, CHAR_BIT);
+    /* log10(2) as a fraction, close enough for 64 bits. */
+    enum { LOG_NUMERATOR = 1233, LOG_DENOMINATOR = 4096 };
+#define TN_FIVE_POWERS(first) (first), 10 * (first), 100 * (first), 1000 * (first), 10000 * (first)
+    static const uint64_t powers_of_ten[] = {
+        TN_FIVE_POWERS(UINT64_C(1)), TN_FIVE_POWERS(UINT64_C(100000)),
+        TN_FIVE_POWERS(UINT64_C(10000000000)), TN_FIVE_POWERS(UINT64_C(1000000000000000))};
+    const size_t at_least = tn_significant_bits(value) * LOG_NUMERATOR / LOG_DENOMINATOR;
+    return at_least + ((value | 1) >= powers_of_ten[at_least]);
 }
 
-/* One wide store, so that the loads that copy the digits need not wait for narrow ones. */
-static inline char *tn_store_group(char *end, uint64_t group)
+/* Writes the digits that end at `end`, two at a time. */
+static inline void tn_write_decimal(char *end, uint64_t value)
 {
-    const uint64_t zero_in_each_byte = UINT64_MAX / UCHAR_MAX * '0';
-    const uint64_t text = htole64(group | zero_in_each_byte);
-    return memcpy(end - TN_GROUP_DIGITS, &text, sizeof text);
+    enum { PAIR_BASE = TN_DECIMAL_BASE * TN_DECIMAL_BASE };
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    for (; value >= PAIR_BASE; value /= PAIR_BASE) {
+        end -= 2;
+        memcpy(end, pairs + 2 * (value % PAIR_BASE), 2);
+    }
+    /* A single digit is written twice, which is cheaper than a branch that cannot be predicted. */
+    end[value >= TN_DECIMAL_BASE ? -2 : -1] = pairs[2 * value];
+    end[-1] = pairs[2 * value + 1];
 }
 
-static inline char *tn_decimal_digits(char *end, uint64_t value)
+static inline size_t tn_hex_length(uint64_t value)
 {
-    for (; value >= TN_GROUP_BASE; value /= TN_GROUP_BASE)
-        end = tn_store_group(end, tn_decimal_group((uint32_t)(value % TN_GROUP_BASE)));
-    const uint64_t group = tn_decimal_group((uint32_t)value);
-    /* The last digit stays, also when it is a zero. */
-    const uint64_t last_digit = UINT64_C(1) << (TN_GROUP_DIGITS - 1) * CHAR_BIT;
-    const unsigned leading_zeros = (unsigned)__builtin_ctzll(group | last_digit) / CHAR_BIT;
-    return tn_store_group(end, group) + leading_zeros;
+    return (tn_significant_bits(value) + TN_HEX_DIGIT_BITS - 1) / TN_HEX_DIGIT_BITS;
 }
 
-/* `alphabet` has the sixteen digits. */
-static inline char *tn_hex_digits(char *end, uint64_t value, const char *alphabet)
+/* Writes the digits that end at `end`; `alphabet` has all sixteen. */
+static inline void tn_write_hex(char *end, uint64_t value, const char *alphabet)
 {
-    enum { BASE = 16 };
     do {
-        *--end = alphabet[value % BASE];
-        value /= BASE;
+        *--end = alphabet[value % (1U << TN_HEX_DIGIT_BITS)];
+        value >>= TN_HEX_DIGIT_BITS;
     } while (value != 0);
-    return end;
 }
 
 #endif

@@ -1,38 +1,31 @@
 /* tarn_sprintf.
  *
- * A format that has only common conversions is turned into a plan: a list of measured pieces, which
- * are then joined in one allocation. Planning changes nothing, so at anything else the plan is
- * dropped and the whole format goes to libc.
+ * A format with only common conversions is written straight into the pool's free window, which is
+ * claimed afterwards. If the text does not fit, that pass has still measured it, and a second one
+ * fills an allocation of the exact size. At any other conversion the whole format goes to libc.
  *
  * Common are %s, %c, %%, and %d %i %u %x %X with l, ll or z; a literal width, after either the
  * flag - or 0; and a precision on %s. */
 #include "pool/digits.h"
-#include "pool/pieces.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/types.h>
+#include <tarn/memory.h>
 
-/* The plan's cursors stay in registers only if every step is inlined. */
-#define PLAN_STEP static inline __attribute__((always_inline))
+/* The output stays in registers only if every step is inlined. */
+#define STEP static inline __attribute__((always_inline))
 
 enum {
-    DECIMAL_BASE = 10,
-    /* More than a log line has, and 3 KiB of stack. */
-    MAX_CONVERSIONS = 32,
-    /* The text before it, a sign, padding and the value. */
-    PIECES_PER_CONVERSION = 4,
+    /* The most text that the first pass writes, in the window or for libc on the stack. It bounds
+     * what is written twice, and keeps results that tarn_free gives back out of the window. */
+    FIRST_PASS_BYTES = 2048,
+    /* The second pass knows the lengths of this many strings, and measures any others again. */
+    REMEMBERED_STRINGS = 32,
     /* Text between conversions is mostly shorter, and not worth a call to search. */
     SHORT_LITERAL_BYTES = 8,
-    /* libc formats a longer result twice: to measure it, and into its allocation. */
-    LIBC_BUFFER_BYTES = 2048,
 };
-
-static const char spaces[] = "                                ";
-static const char zeros[] = "00000000000000000000000000000000";
-_Static_assert(sizeof spaces == sizeof zeros, "either pads any width");
-enum { MAX_WIDTH = sizeof spaces - 1 };
 
 enum integer_type { PLAIN_INT, LONG_INT, LONG_LONG_INT, SIZE_INT };
 
@@ -44,55 +37,89 @@ struct modifiers {
     enum integer_type type;
 };
 
-struct plan {
-    struct tn_piece *end; /* past the last piece */
-    char *digits_end;     /* past the scratch bytes of the conversion in hand */
-    uint64_t length;      /* of all pieces; too wide to overflow */
+struct output {
+    char *start;
+    size_t capacity;        /* text beyond it is only counted */
+    uint64_t length;        /* so far; too wide to overflow */
+    size_t *string_lengths; /* REMEMBERED_STRINGS of them, set by the first pass */
+    size_t strings;         /* met so far */
+    bool is_second_pass;
 };
 
-PLAN_STEP void add_piece(struct plan *plan, const char *text, size_t length)
+/* Counts `length` more bytes. If they fit, `to` is their place. */
+STEP bool reserve(struct output *output, size_t length, char **to)
 {
-    plan->end->text = text;
-    plan->end->length = length;
-    plan->end++;
-    plan->length += length;
+    output->length += length;
+    if (TARN_UNLIKELY(output->length > output->capacity))
+        return false;
+    *to = output->start + (output->length - length);
+    return true;
 }
 
-/* Adds a value with its padding. */
-PLAN_STEP void add_field(struct plan *plan, struct modifiers modifiers, const char *text,
-                         size_t length)
+STEP void add_text(struct output *output, const char *text, size_t length)
 {
-    if (length >= modifiers.width) {
-        add_piece(plan, text, length);
-    } else if (modifiers.flag == '-') {
-        add_piece(plan, text, length);
-        add_piece(plan, spaces, modifiers.width - length);
-    } else {
-        add_piece(plan, modifiers.flag == '0' ? zeros : spaces, modifiers.width - length);
-        add_piece(plan, text, length);
+    char *to;
+    if (reserve(output, length, &to))
+        tarn_copy_short(to, text, length);
+}
+
+STEP void add_byte(struct output *output, char byte)
+{
+    char *to;
+    if (reserve(output, 1, &to))
+        *to = byte;
+}
+
+/* Fills a field around a value of `length` bytes, if `flag` is the one that was given. */
+STEP void pad(struct output *output, struct modifiers modifiers, char flag, size_t length)
+{
+    char *to;
+    if (modifiers.flag == flag && length < modifiers.width &&
+        reserve(output, modifiers.width - length, &to))
+        memset(to, flag == '0' ? '0' : ' ', modifiers.width - length);
+}
+
+STEP void add_field(struct output *output, struct modifiers modifiers, const char *text,
+                    size_t length)
+{
+    pad(output, modifiers, '\0', length);
+    add_text(output, text, length);
+    pad(output, modifiers, '-', length);
+}
+
+/* `hex_alphabet` is NULL for decimal. */
+STEP void add_integer(struct output *output, struct modifiers modifiers, bool is_negative,
+                      uint64_t magnitude, const char *hex_alphabet)
+{
+    const size_t digits = hex_alphabet ? tn_hex_length(magnitude) : tn_decimal_length(magnitude);
+    const size_t length = is_negative + digits;
+    char *to;
+    pad(output, modifiers, '\0', length);
+    if (TARN_UNLIKELY(is_negative))
+        add_byte(output, '-');
+    pad(output, modifiers, '0', length);
+    if (reserve(output, digits, &to)) {
+        if (hex_alphabet)
+            tn_write_hex(to + digits, magnitude, hex_alphabet);
+        else
+            tn_write_decimal(to + digits, magnitude);
     }
+    pad(output, modifiers, '-', length);
 }
 
-PLAN_STEP void add_digits(struct plan *plan, struct modifiers modifiers, const char *digits)
+STEP size_t measure_string(struct output *output, const char *text, int precision)
 {
-    add_field(plan, modifiers, digits, (size_t)(plan->digits_end - digits));
-}
-
-PLAN_STEP void add_signed(struct plan *plan, struct modifiers modifiers, int64_t value)
-{
-    const uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    char *digits = tn_decimal_digits(plan->digits_end, magnitude);
-    if (value < 0 && modifiers.flag == '0' && modifiers.width > 0) {
-        add_piece(plan, "-", 1);
-        modifiers.width--;
-    } else if (value < 0) {
-        *--digits = '-';
-    }
-    add_digits(plan, modifiers, digits);
+    const size_t index = output->strings++;
+    if (output->is_second_pass && index < REMEMBERED_STRINGS)
+        return output->string_lengths[index];
+    const size_t length = precision < 0 ? strlen(text) : strnlen(text, (size_t)precision);
+    if (TARN_LIKELY(index < REMEMBERED_STRINGS))
+        output->string_lengths[index] = length;
+    return length;
 }
 
 /* NOLINTBEGIN(bugprone-branch-clone): the branches differ in the type that they read. */
-PLAN_STEP int64_t next_signed(va_list *arguments, enum integer_type type)
+STEP int64_t next_signed(va_list *arguments, enum integer_type type)
 {
     switch (type) {
     case LONG_INT:
@@ -106,7 +133,7 @@ PLAN_STEP int64_t next_signed(va_list *arguments, enum integer_type type)
     }
 }
 
-PLAN_STEP uint64_t next_unsigned(va_list *arguments, enum integer_type type)
+STEP uint64_t next_unsigned(va_list *arguments, enum integer_type type)
 {
     switch (type) {
     case LONG_INT:
@@ -122,33 +149,31 @@ PLAN_STEP uint64_t next_unsigned(va_list *arguments, enum integer_type type)
 /* NOLINTEND(bugprone-branch-clone) */
 
 /* Adds the conversion if it is a common one. */
-PLAN_STEP bool add_conversion(struct plan *plan, char letter, struct modifiers modifiers,
-                              va_list *arguments)
+STEP bool add_conversion(struct output *output, char letter, struct modifiers modifiers,
+                         va_list *arguments)
 {
     const bool suits_text = modifiers.type == PLAIN_INT && modifiers.flag != '0';
-    if (letter == 's') {
+    if (TARN_LIKELY(letter == 's')) {
         const char *const text = suits_text ? va_arg(*arguments, const char *) : NULL;
         if (TARN_UNLIKELY(!text))
             return false;
-        add_field(plan, modifiers, text,
-                  modifiers.precision < 0 ? strlen(text)
-                                          : strnlen(text, (size_t)modifiers.precision));
+        add_field(output, modifiers, text, measure_string(output, text, modifiers.precision));
         return true;
     }
     if (modifiers.precision >= 0)
         return false;
-    if (letter == 'd' || letter == 'i') {
-        add_signed(plan, modifiers, next_signed(arguments, modifiers.type));
+    if (TARN_LIKELY(letter == 'd' || letter == 'i')) {
+        const int64_t value = next_signed(arguments, modifiers.type);
+        const uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+        add_integer(output, modifiers, value < 0, magnitude, NULL);
     } else if (letter == 'u') {
-        const uint64_t value = next_unsigned(arguments, modifiers.type);
-        add_digits(plan, modifiers, tn_decimal_digits(plan->digits_end, value));
+        add_integer(output, modifiers, false, next_unsigned(arguments, modifiers.type), NULL);
     } else if (letter == 'x' || letter == 'X') {
         const char *const alphabet = letter == 'x' ? "0123456789abcdef" : "0123456789ABCDEF";
-        const uint64_t value = next_unsigned(arguments, modifiers.type);
-        add_digits(plan, modifiers, tn_hex_digits(plan->digits_end, value, alphabet));
+        add_integer(output, modifiers, false, next_unsigned(arguments, modifiers.type), alphabet);
     } else if (letter == 'c' && suits_text) {
-        plan->digits_end[-1] = (char)va_arg(*arguments, int);
-        add_digits(plan, modifiers, plan->digits_end - 1);
+        const char byte = (char)va_arg(*arguments, int);
+        add_field(output, modifiers, &byte, 1);
     } else {
         return false;
     }
@@ -156,15 +181,15 @@ PLAN_STEP bool add_conversion(struct plan *plan, char letter, struct modifiers m
 }
 
 /* Stops before a digit that could overflow, which then stands where the letter should. */
-PLAN_STEP int read_number(const char **format)
+STEP int read_number(const char **format)
 {
     int number = 0;
-    while (**format >= '0' && **format <= '9' && number < INT_MAX / DECIMAL_BASE)
-        number = number * DECIMAL_BASE + (*(*format)++ - '0');
+    while (**format >= '0' && **format <= '9' && number < INT_MAX / TN_DECIMAL_BASE)
+        number = number * TN_DECIMAL_BASE + (*(*format)++ - '0');
     return number;
 }
 
-PLAN_STEP bool skip(const char **format, char expected)
+STEP bool skip(const char **format, char expected)
 {
     if (**format != expected)
         return false;
@@ -172,7 +197,7 @@ PLAN_STEP bool skip(const char **format, char expected)
     return true;
 }
 
-PLAN_STEP struct modifiers read_modifiers(const char **format, va_list *arguments)
+STEP struct modifiers read_modifiers(const char **format, va_list *arguments)
 {
     struct modifiers modifiers = {.precision = -1};
     if (**format == '-' || **format == '0')
@@ -190,65 +215,82 @@ PLAN_STEP struct modifiers read_modifiers(const char **format, va_list *argument
     return modifiers;
 }
 
-/* Adds the conversion that follows a %. Returns the rest of the format, or NULL to give up. */
-PLAN_STEP const char *add_directive(struct plan *plan, const char *format, va_list *arguments)
+/* Adds the conversion that follows a %. Returns its last byte, or NULL if it is not common. */
+STEP const char *add_directive(struct output *output, const char *format, va_list *arguments)
 {
-    if (TARN_LIKELY(add_conversion(plan, *format, (struct modifiers){.precision = -1}, arguments)))
-        return format + 1;
-    if (*format == '%') {
-        add_piece(plan, format, 1);
-        return format + 1;
+    const char first = *format;
+    if (TARN_LIKELY(add_conversion(output, first, (struct modifiers){.precision = -1}, arguments)))
+        return format;
+    if (first == '%') {
+        add_byte(output, '%');
+        return format;
     }
-    /* A NULL string has been read already, and libc chooses its text. */
-    if (*format == 's')
+    /* The string was NULL, and libc chooses the text for that. */
+    if (first == 's')
         return NULL;
     const struct modifiers modifiers = read_modifiers(&format, arguments);
-    if (modifiers.width > MAX_WIDTH || !add_conversion(plan, *format, modifiers, arguments))
-        return NULL;
-    return format + 1;
+    return add_conversion(output, *format, modifiers, arguments) ? format : NULL;
 }
 
 /* Adds any text up to the next % or the end, and returns that place. */
-PLAN_STEP const char *add_literal(struct plan *plan, const char *format)
+STEP const char *add_literal(struct output *output, const char *format)
 {
-    if (*format == '%' || *format == '\0')
-        return format;
-    const char *end = format + 1;
-    for (; *end != '%' && *end != '\0'; end++) {
-        if (end - format == SHORT_LITERAL_BYTES) {
-            end = strchrnul(end, '%');
-            break;
+    if (TARN_LIKELY(output->length + SHORT_LITERAL_BYTES <= output->capacity)) {
+        char *const to = output->start + output->length;
+#pragma GCC unroll SHORT_LITERAL_BYTES
+        for (size_t i = 0; i < SHORT_LITERAL_BYTES; i++) {
+            const char byte = format[i];
+            if (byte == '%' || byte == '\0') {
+                output->length += i;
+                return format + i;
+            }
+            to[i] = byte;
         }
     }
-    add_piece(plan, format, (size_t)(end - format));
+    const char *const end = strchrnul(format, '%');
+    add_text(output, format, (size_t)(end - format));
     return end;
 }
 
-/* Returns false, with the pool untouched, if the format is one for libc. Otherwise `result` is the
- * text, or NULL with errno set. */
-PLAN_STEP bool format_common(tarn_pool *pool, const char *format, va_list *arguments, char **result)
+/* Adds the whole text and its terminator. Returns false if the format is one for libc. */
+STEP bool add_format(struct output *output, const char *format, va_list *arguments)
 {
-    struct tn_piece pieces[MAX_CONVERSIONS * PIECES_PER_CONVERSION + 1];
-    char digits[MAX_CONVERSIONS * TN_DIGITS_BYTES];
-    struct plan plan = {.end = pieces, .digits_end = digits};
-
-    while (TARN_LIKELY(format)) {
-        format = add_literal(&plan, format);
-        if (*format == '\0') {
-            if (TARN_UNLIKELY(plan.length > INT_MAX))
-                return false;
-            *result = tn_pieces_join(pool, pieces, plan.end, (size_t)plan.length);
-            return true;
-        }
-        if (TARN_UNLIKELY(plan.digits_end == digits + sizeof digits))
+    if (TARN_UNLIKELY(!format))
+        return false;
+    for (; *(format = add_literal(output, format)) != '\0'; format++) {
+        format = add_directive(output, format + 1, arguments);
+        if (TARN_UNLIKELY(!format))
             return false;
-        plan.digits_end += TN_DIGITS_BYTES;
-        format = add_directive(&plan, format + 1, arguments);
     }
-    return false;
+    add_byte(output, '\0');
+    return true;
 }
 
-__attribute__((noinline, format(printf, 2, 0))) static char *
+/* What the first pass leaves for the second. */
+struct measure {
+    size_t size; /* of the result, or 0 if the format is one for libc */
+    size_t string_lengths[REMEMBERED_STRINGS];
+};
+
+/* Returns the text, or NULL with the pool unchanged and `measure` set. */
+STEP char *format_in_window(tarn_pool *pool, const char *format, va_list *arguments,
+                            struct measure *measure)
+{
+    struct tarn_pool_head *const head = TARN_HEAD(pool);
+    const size_t room = tarn_head_room(head);
+    struct output output = {.start = head->cursor,
+                            .capacity = room < FIRST_PASS_BYTES ? room : FIRST_PASS_BYTES,
+                            .string_lengths = measure->string_lengths};
+    const bool is_common = add_format(&output, format, arguments);
+    void *text;
+    if (TARN_LIKELY(is_common && output.length <= output.capacity &&
+                    tarn_head_take(head, (size_t)output.length, TARN_ALIGNMENT_BYTES, &text)))
+        return text;
+    measure->size = is_common && output.length <= INT_MAX ? (size_t)output.length : 0;
+    return NULL;
+}
+
+__attribute__((format(printf, 2, 0))) static char *
 format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
 {
     if (!format) {
@@ -256,20 +298,20 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
         return NULL;
     }
     const int caller_errno = errno;
-    char buffer[LIBC_BUFFER_BYTES];
+    char buffer[FIRST_PASS_BYTES];
     va_list first_pass;
     va_copy(first_pass, arguments);
     const int length = vsnprintf(buffer, sizeof buffer, format, first_pass);
     va_end(first_pass);
     if (length < 0)
         return NULL;
-    if (length < LIBC_BUFFER_BYTES)
-        return tn_string_copy(pool, buffer, (size_t)length);
 
     const size_t size = (size_t)length + 1;
     char *const text = tarn_alloc_aligned(pool, size, 1);
     if (!text)
         return NULL;
+    if (size <= sizeof buffer)
+        return memcpy(text, buffer, size);
     errno = caller_errno; /* for %m */
     if (vsnprintf(text, size, format, arguments) >= 0)
         return text;
@@ -279,28 +321,48 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
     return NULL;
 }
 
-char *tarn_vsprintf(tarn_pool *pool, const char *format, va_list arguments)
+/* Does what format_in_window could not. */
+__attribute__((noinline, format(printf, 2, 0))) static char *
+format_in_allocation(tarn_pool *pool, const char *format, va_list arguments,
+                     struct measure *measure)
 {
-    char *text;
+    if (measure->size == 0)
+        return format_with_libc(pool, format, arguments);
+    struct output output = {.start = tarn_alloc_aligned(pool, measure->size, 1),
+                            .capacity = measure->size,
+                            .string_lengths = measure->string_lengths,
+                            .is_second_pass = true};
+    if (!output.start)
+        return NULL;
     va_list copy;
     va_copy(copy, arguments);
-    const bool is_done = format_common(pool, format, &copy, &text);
+    add_format(&output, format, &copy);
     va_end(copy);
-    return is_done ? text : format_with_libc(pool, format, arguments);
+    return output.start;
+}
+
+char *tarn_vsprintf(tarn_pool *pool, const char *format, va_list arguments)
+{
+    struct measure measure;
+    va_list copy;
+    va_copy(copy, arguments);
+    char *const text = format_in_window(pool, format, &copy, &measure);
+    va_end(copy);
+    return text ? text : format_in_allocation(pool, format, arguments, &measure);
 }
 
 /* Not a call to tarn_vsprintf: copying a list that was just started stalls the processor. */
 char *tarn_sprintf(tarn_pool *pool, const char *format, ...)
 {
-    char *text;
+    struct measure measure;
     va_list arguments;
     va_start(arguments, format);
-    const bool is_done = format_common(pool, format, &arguments, &text);
+    char *text = format_in_window(pool, format, &arguments, &measure);
     va_end(arguments);
-    if (TARN_LIKELY(is_done))
+    if (TARN_LIKELY(text))
         return text;
     va_start(arguments, format);
-    text = format_with_libc(pool, format, arguments);
+    text = format_in_allocation(pool, format, arguments, &measure);
     va_end(arguments);
     return text;
 }

@@ -1,16 +1,30 @@
 /* Copies of memory and strings. */
-#include "pool/pieces.h"
-
 #include <errno.h>
 #include <string.h>
+#include <tarn/memory.h>
 
 /* tarn_strcat remembers the lengths of this many arguments, and measures any others twice. */
 enum { REMEMBERED_ARGUMENTS = 32 };
+
+struct piece {
+    const char *text;
+    size_t length;
+};
 
 static void *invalid_argument(void)
 {
     errno = EINVAL;
     return NULL;
+}
+
+static char *copy_string(tarn_pool *pool, const char *text, size_t length)
+{
+    char *const copy = tarn_alloc_aligned(pool, length + 1, 1);
+    if (copy) {
+        tarn_copy_short(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
 }
 
 void *tarn_memdup(tarn_pool *pool, const void *memory, size_t size)
@@ -25,12 +39,12 @@ void *tarn_memdup(tarn_pool *pool, const void *memory, size_t size)
 
 char *tarn_strdup_slow(tarn_pool *pool, const char *text)
 {
-    return text ? tn_string_copy(pool, text, strlen(text)) : invalid_argument();
+    return text ? copy_string(pool, text, strlen(text)) : invalid_argument();
 }
 
 char *tarn_strndup(tarn_pool *pool, const char *text, size_t max_length)
 {
-    return text ? tn_string_copy(pool, text, strnlen(text, max_length)) : invalid_argument();
+    return text ? copy_string(pool, text, strnlen(text, max_length)) : invalid_argument();
 }
 
 /* Copies the arguments that follow the remembered ones, and returns where they stop. */
@@ -45,9 +59,9 @@ static char *copy_forgotten(char *to, va_list arguments)
 
 char *tarn_strcat(tarn_pool *pool, ...)
 {
-    struct tn_piece pieces[REMEMBERED_ARGUMENTS];
-    struct tn_piece *const full = pieces + REMEMBERED_ARGUMENTS;
-    struct tn_piece *end = pieces;
+    struct piece pieces[REMEMBERED_ARGUMENTS];
+    struct piece *const full = pieces + REMEMBERED_ARGUMENTS;
+    struct piece *end = pieces;
     size_t size = 1;
     va_list arguments;
 
@@ -55,7 +69,7 @@ char *tarn_strcat(tarn_pool *pool, ...)
     for (const char *text; (text = va_arg(arguments, const char *));) {
         const size_t length = strlen(text);
         if (TARN_LIKELY(end < full))
-            *end++ = (struct tn_piece){text, length};
+            *end++ = (struct piece){text, length};
         /* No pool can give SIZE_MAX, so an overflow fails like any other exhaustion. */
         if (__builtin_add_overflow(size, length, &size))
             size = SIZE_MAX;
@@ -65,7 +79,12 @@ char *tarn_strcat(tarn_pool *pool, ...)
     char *const joined = tarn_alloc_aligned(pool, size, 1);
     if (TARN_UNLIKELY(!joined))
         return NULL;
-    char *to = tn_pieces_copy(joined, pieces, end);
+    char *to = joined;
+    for (const struct piece *piece = pieces; piece < end; piece++) {
+        const size_t length = piece->length;
+        tarn_copy_short(to, piece->text, length);
+        to += length;
+    }
     if (TARN_UNLIKELY(end == full)) {
         va_start(arguments, pool);
         to = copy_forgotten(to, arguments);

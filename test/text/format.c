@@ -42,11 +42,10 @@ START_TEST(random_formats_match_snprintf)
 }
 END_TEST
 
-/* Every value of the four-digit halves that decimal digits are made from, in both places. */
-START_TEST(every_group_of_digits_is_right)
+START_TEST(every_small_number_is_right)
 {
-    for (unsigned half = 0; half < 10000; half++)
-        assert_like_snprintf("%u %u %u", half, half * 10000 + 9999, half * 10001);
+    for (int number = 0; number <= 10000; number++)
+        assert_like_snprintf("%d %d %x", number, -number, (unsigned)number);
 }
 END_TEST
 
@@ -89,13 +88,15 @@ END_TEST
 
 START_TEST(any_number_of_conversions_works)
 {
-#define FOUR -1, -2, -3, -4
+#define FOUR "", "a", "bc", "def"
     enum { MOST = 40 };
     char format[KIB];
     char *end = format;
     for (int count = 1; count <= MOST; count++) {
-        end = stpcpy(end, "<%04d>");
-        assert_like_snprintf(format, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR);
+        end = stpcpy(end, "<%2s>");
+        for (int repeat = 0; repeat < MOST; repeat++) /* some meet the end of a block */
+            assert_like_snprintf(format, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR, FOUR,
+                                 FOUR);
     }
 }
 END_TEST
@@ -158,7 +159,7 @@ Suite *test_suite(void)
     TCase *const cases = tcase_create("cases");
     tcase_add_checked_fixture(cases, create_pool, destroy_pool);
     tcase_add_loop_test(cases, random_formats_match_snprintf, 0, SEEDS);
-    tcase_add_test(cases, every_group_of_digits_is_right);
+    tcase_add_test(cases, every_small_number_is_right);
     tcase_add_test(cases, integers_reach_the_ends_of_their_types);
     tcase_add_test(cases, a_nul_character_does_not_end_the_result);
     tcase_add_test(cases, a_precision_reads_no_further);

@@ -9,10 +9,10 @@
 #define PICK(source, array) ((array)[next_byte(source) % COUNT(array)])
 
 enum {
-    /* Past the buffer that tarn gives libc first. */
+    /* Past what tarn writes in its first pass. */
     MAX_STRING_BYTES = 2600,
     MAX_LITERAL_BYTES = 40,
-    /* Past the widest field that tarn pads itself. */
+    /* Past the longest copy that tarn makes without a call. */
     MAX_FIELD_BYTES = 40,
     FORMAT_BYTES = 2048,
     RESULT_BYTES = 16384,
