@@ -25,7 +25,11 @@ struct tarn_pool_head {
 #ifdef __cplusplus
 #define TARN_CAST(type, value) static_cast<type>(value)
 #define TARN_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
-#define TARN_NULL __null
+#if __cplusplus >= 201103L
+#define TARN_NULL nullptr
+#else
+#define TARN_NULL NULL
+#endif
 #else
 #define TARN_CAST(type, value) ((type)(value))
 #define TARN_ADDRESS(pointer) ((uintptr_t)(pointer))
