@@ -9,7 +9,7 @@ API_TEST_LIBS = test/support/libsupport.la lib/libtarn.la $(CHECK_LIBS)
 TIER_TEST_LIBS = test/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
 
 check_PROGRAMS += $(SUITES)
-TESTS += $(SUITES)
+TESTS += $(SUITES) test/install/man.sh
 
 TEST_EXTENSIONS = .sh .py
 SH_LOG_COMPILER = $(SHELL)
@@ -23,6 +23,16 @@ test_support_libsupport_la_LDFLAGS =
 test_support_libsupport_la_SOURCES = \
     test/support/main.c \
     test/support/resident.c
+
+# Prints "N passed, N failed, N skipped" for the last `make check`.
+.PHONY: totals
+totals:
+	@$(AWK) -f $(srcdir)/test/support/totals.awk $(wildcard $(TEST_LOGS)) </dev/null
+
+# What a user of the installed library sees. `make distcheck` runs this too.
+installcheck-local:
+	@export PKG_CONFIG_PATH='$(pkgconfigdir)'"$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
+	$(SHELL) $(srcdir)/test/install/headers.sh && $(SHELL) $(srcdir)/test/install/clients.sh
 
 if !HAVE_CHECK
 # Through a variable, the prerequisite joins Automake's rule instead of replacing it.
