@@ -1,0 +1,43 @@
+/* tarn, with every setting at its default unless the row is about that setting. */
+#include <tarn/tarn.h>
+
+#define BACKEND_HAS_TREE 1
+#define BACKEND_HAS_ALLOCATORS 1
+typedef tarn_pool pool;
+typedef tarn_cleanup cleanup;
+typedef tarn_allocator allocator;
+
+HOT pool *pool_clear(pool *p)
+{
+    tarn_pool_clear(p);
+    return p;
+}
+
+HOT pool *pool_create_owning(pool *parent)
+{
+    allocator *const source = tarn_allocator_create();
+    pool *const p = tarn_pool_create_with(parent, source);
+    tarn_allocator_set_owner(source, p);
+    return p;
+}
+
+#define backend_start(is_threaded) tarn_pool_create(NULL)
+#define pool_create tarn_pool_create
+#define pool_create_with tarn_pool_create_with
+#define pool_destroy tarn_pool_destroy
+#define pool_defer(p, data) tarn_cleanup_register(p, on_cleanup, data)
+#define pool_cancel(p, handle, data) ((void)(data), tarn_cleanup_cancel(p, handle))
+#define pool_alloc tarn_alloc
+#define pool_calloc(p, size) tarn_calloc(p, 1, size)
+#define pool_alloc_aligned tarn_alloc_aligned
+#define pool_realloc tarn_realloc
+#define pool_strdup tarn_strdup
+#define pool_join(p, ...) tarn_strcat(p, __VA_ARGS__, NULL)
+#define pool_printf tarn_sprintf
+#define pool_set_tag tarn_pool_set_tag
+#define pool_set_limit tarn_pool_set_limit
+#define pool_cache_nothing(p) tarn_allocator_set_max_free(tarn_pool_allocator(p), 0)
+#define allocator_create(is_shared) ((void)(is_shared), tarn_allocator_create())
+#define node_alloc tarn_allocator_alloc
+#define node_data tarn_memnode_data
+#define node_free tarn_allocator_free
