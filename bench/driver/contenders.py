@@ -14,6 +14,8 @@ from .rows import Build
 
 COMPILER = tuple(shlex.split(os.environ.get("CC", "cc")))
 COMMON_FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-pthread", "-D_GNU_SOURCE", f"-I{BENCH}")
+# Otherwise where a short loop happens to fall moves its figure by a tenth.
+ALIGNMENT_FLAGS = ("-falign-functions=64", "-falign-loops=64")
 PRELOADED_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ftls-model=initial-exec")
 # From smaller than a request to larger than a connection. talloc's 0 is its plain mode.
 BLOCK_BYTES = {"nginx": (512, 4096, 16384), "obstack": (512, 4096, 16384), "talloc": (0, 8192)}
@@ -29,7 +31,8 @@ class Program:
 
     def compile(self, output: Path) -> None:
         sources = [*BENCH.glob("*.c"), *BENCH.glob("workloads/*.c")]
-        command = [*self.compiler, *COMMON_FLAGS, f'-DBACKEND="backends/{self.backend}.h"']
+        command = [*self.compiler, *COMMON_FLAGS, *ALIGNMENT_FLAGS]
+        command += [f'-DBACKEND="backends/{self.backend}.h"']
         command += [*map(str, sorted(sources)), "-o", str(output), *self.flags]
         if subprocess.run(command, check=False).returncode != 0:
             raise BenchError(f"this failed: {shlex.join(command)}")
