@@ -232,38 +232,29 @@ STEP const char *add_directive(struct output *output, const char *format, va_lis
     return add_conversion(output, *format, modifiers, arguments) ? format : NULL;
 }
 
-/* Adds any text up to the next % or the end, and returns that place. */
-STEP const char *add_literal(struct output *output, const char *format)
-{
-    if (TARN_LIKELY(output->length + SHORT_LITERAL_BYTES <= output->capacity)) {
-        char *const to = output->start + output->length;
-#pragma GCC unroll SHORT_LITERAL_BYTES
-        for (size_t i = 0; i < SHORT_LITERAL_BYTES; i++) {
-            const char byte = format[i];
-            if (byte == '%' || byte == '\0') {
-                output->length += i;
-                return format + i;
-            }
-            to[i] = byte;
-        }
-    }
-    const char *const end = strchrnul(format, '%');
-    add_text(output, format, (size_t)(end - format));
-    return end;
-}
-
 /* Adds the whole text and its terminator. Returns false if the format is one for libc. */
 STEP bool add_format(struct output *output, const char *format, va_list *arguments)
 {
     if (TARN_UNLIKELY(!format))
         return false;
-    for (; *(format = add_literal(output, format)) != '\0'; format++) {
-        format = add_directive(output, format + 1, arguments);
-        if (TARN_UNLIKELY(!format))
-            return false;
+    for (const char *literal = format;;) {
+        const char byte = *format++;
+        if (byte == '%') {
+            format = add_directive(output, format, arguments);
+            if (TARN_UNLIKELY(!format))
+                return false;
+            literal = ++format;
+            continue;
+        }
+        add_byte(output, byte);
+        if (byte == '\0')
+            return true;
+        if (TARN_UNLIKELY(format - literal == SHORT_LITERAL_BYTES)) {
+            const char *const end = strchrnul(format, '%');
+            add_text(output, format, (size_t)(end - format));
+            format = end;
+        }
     }
-    add_byte(output, '\0');
-    return true;
 }
 
 /* What the first pass leaves for the second. */
