@@ -14,6 +14,7 @@ RANKING = BENCH / "finalists.json"
 FINALISTS = 3
 # Enough to leave finalists on a machine that lacks some peers.
 RANKED_PEERS = 8
+HEAT_ROUNDS = (1, 3)
 # The smallest figure that a ratio divides by: a process can end a burst below its start.
 LEAST_FIGURE = 0.001
 
@@ -53,8 +54,12 @@ def medians(runner: Runner, row: Row, field: dict[str, Contender], rounds: int) 
 
 
 def heat(runner: Runner, row: Row, peers: dict[str, Contender]) -> list[str]:
-    figures = medians(runner, row, peers, rounds=1)
-    return sorted(figures, key=figures.__getitem__)
+    """Rank the best peers. One noisy figure picks them, and more decide their order."""
+    names = list(peers)
+    for rounds in HEAT_ROUNDS:
+        figures = medians(runner, row, {name: peers[name] for name in names}, rounds)
+        names = sorted(figures, key=figures.__getitem__)[:RANKED_PEERS]
+    return names
 
 
 def read_ranking() -> dict[str, list[str]]:
@@ -62,7 +67,7 @@ def read_ranking() -> dict[str, list[str]]:
 
 
 def rank_again(runner: Runner, row: Row, lineup: Lineup) -> None:
-    ranking = read_ranking() | {row.name: heat(runner, row, lineup.peers)[:RANKED_PEERS]}
+    ranking = read_ranking() | {row.name: heat(runner, row, lineup.peers)}
     lines = [f" {json.dumps(name)}: {json.dumps(peers)}" for name, peers in ranking.items()]
     RANKING.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
