@@ -1,0 +1,76 @@
+/* The vocabulary of every tier: attributes, atomic shorthands and arithmetic. */
+#ifndef TN_OS_BASE_H
+#define TN_OS_BASE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TN_KIB ((size_t)1 << 10)
+#define TN_MIB ((size_t)1 << 20)
+
+/* Data that different threads write is kept this far apart. */
+#define TN_CACHE_LINE_BYTES 64
+
+#define TN_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define TN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define TN_FAST static inline __attribute__((always_inline))
+#define TN_SLOW __attribute__((noinline))
+
+/* Data shared between files, which position-independent code can then address directly. */
+#define TN_SHARED extern __attribute__((visibility("hidden")))
+
+/* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. */
+#define TN_LAYER_API __attribute__((visibility("default")))
+
+/* Relaxed accesses, for a field that one thread writes and others may read. */
+#define TN_LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define TN_STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+#define TN_ADD(field, amount) TN_STORE(field, TN_LOAD(field) + (amount))
+#define TN_SUBTRACT(field, amount) TN_STORE(field, TN_LOAD(field) - (amount))
+
+/* Keeps the compiler from reordering stores that a signal handler must see in order. */
+#define TN_KEEP_ORDER() atomic_signal_fence(memory_order_seq_cst)
+
+static inline size_t tn_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t tn_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, or 0 if that would be negative. */
+static inline size_t tn_excess(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* `unit` is a power of two. The caller rules out overflow. */
+static inline uintptr_t tn_round_up(uintptr_t value, uintptr_t unit)
+{
+    return (value + unit - 1) & ~(unit - 1);
+}
+
+static inline uintptr_t tn_round_down(uintptr_t value, uintptr_t unit)
+{
+    return value & ~(unit - 1);
+}
+
+/* The position of the highest set bit; `value` is not 0. */
+static inline unsigned tn_log2(uint64_t value)
+{
+    const unsigned highest_bit = 63;
+    return highest_bit ^ (unsigned)__builtin_clzll(value);
+}
+
+/* Spreads a key over the top bits: multiplication by 2^64 divided by the golden ratio. */
+static inline uint64_t tn_scatter(uint64_t key)
+{
+    return key * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+#endif

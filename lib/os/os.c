@@ -1,0 +1,167 @@
+#include "os/os.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* Most waits are for a few dozen instructions on another core. */
+    SPIN_TURNS = 64,
+    /* Yielding never helps a real-time thread that outranks the one it waits for. */
+    YIELD_TURNS = SPIN_TURNS + 16,
+    /* About the kernel's timer slack: a shorter sleep would last as long. */
+    BACK_OFF_US = 50,
+    MS_PER_SECOND = 1000,
+    US_PER_SECOND = 1000000,
+    NS_PER_US = 1000,
+    NS_PER_MS = 1000000
+};
+
+/* Written by tests, read by any thread. */
+static bool (*_Atomic simulated_failure)(enum tn_os_call call);
+static uint64_t (*_Atomic simulated_clock)(void);
+static _Atomic size_t simulated_page_bytes;
+
+void tn_os_simulate(const struct tn_os_simulation *simulation)
+{
+    simulated_failure = simulation ? simulation->should_fail : NULL;
+    simulated_clock = simulation ? simulation->now_ms : NULL;
+    simulated_page_bytes = simulation ? simulation->page_bytes : 0;
+}
+
+static bool is_refused(enum tn_os_call call)
+{
+    bool (*const should_fail)(enum tn_os_call) = simulated_failure;
+    return should_fail && should_fail(call);
+}
+
+size_t tn_os_page_bytes(void)
+{
+    const size_t simulated = simulated_page_bytes;
+    return simulated ? simulated : (size_t)getpagesize();
+}
+
+static bool advise(void *start, size_t bytes, int advice)
+{
+    const int saved_errno = errno;
+    const bool done = madvise(start, bytes, advice) == 0;
+    errno = saved_errno;
+    return done;
+}
+
+static bool unmap(void *start, size_t bytes)
+{
+    const int saved_errno = errno;
+    const bool done = bytes == 0 || munmap(start, bytes) == 0;
+    errno = saved_errno;
+    return done;
+}
+
+void *tn_os_map(size_t bytes, size_t alignment)
+{
+    if (is_refused(TN_OS_MAP))
+        return NULL;
+    bytes = tn_round_up(bytes, tn_os_page_bytes());
+    alignment = tn_max(alignment, tn_os_page_bytes());
+    const size_t slack = alignment - (size_t)getpagesize();
+    const int saved_errno = errno;
+    char *const mapping =
+        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    if (mapping == MAP_FAILED)
+        return NULL;
+    const size_t lead = tn_round_up((uintptr_t)mapping, alignment) - (uintptr_t)mapping;
+    unmap(mapping, lead);
+    unmap(mapping + lead + bytes, slack - lead);
+    /* Where huge pages are always on, one touched byte would otherwise cost 2 MiB. */
+    advise(mapping + lead, bytes, MADV_NOHUGEPAGE);
+    return mapping + lead;
+}
+
+bool tn_os_unmap(void *start, size_t bytes)
+{
+    return !is_refused(TN_OS_UNMAP) && unmap(start, bytes);
+}
+
+bool tn_os_release(void *start, size_t bytes)
+{
+    const uintptr_t first = tn_round_up((uintptr_t)start, tn_os_page_bytes());
+    const uintptr_t last = tn_round_down((uintptr_t)start + bytes, tn_os_page_bytes());
+    if (first >= last)
+        return true;
+    return !is_refused(TN_OS_RELEASE) && advise((void *)first, last - first, MADV_DONTNEED);
+}
+
+bool tn_os_fill_huge_page(void *start)
+{
+    if (is_refused(TN_OS_HUGE_PAGES) || !advise(start, TN_HUGE_PAGE_BYTES, MADV_HUGEPAGE))
+        return false;
+    *(volatile char *)start = 0;
+    /* The page stays huge. Taking the advice back rejoins the mapping with its neighbours, and
+     * keeps the kernel from refilling the range once parts of it are released. */
+    advise(start, TN_HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
+    return true;
+}
+
+uint64_t tn_os_now_ms(void)
+{
+    uint64_t (*const now_ms)(void) = simulated_clock;
+    if (now_ms)
+        return now_ms();
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * MS_PER_SECOND + (uint64_t)now.tv_nsec / NS_PER_MS;
+}
+
+void tn_os_sleep_us(unsigned microseconds)
+{
+    struct timespec left = {.tv_sec = (time_t)(microseconds / US_PER_SECOND),
+                            .tv_nsec = (long)(microseconds % US_PER_SECOND) * NS_PER_US};
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    while (clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left) == EINTR)
+        continue;
+    pthread_setcancelstate(cancel_state, &cancel_state);
+}
+
+static void pause_core(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+void tn_os_back_off(unsigned *turns)
+{
+    if (*turns >= YIELD_TURNS)
+        tn_os_sleep_us(BACK_OFF_US);
+    else if (++*turns > SPIN_TURNS)
+        sched_yield();
+    else
+        pause_core();
+}
+
+static bool call_membarrier(int command)
+{
+    const int saved_errno = errno;
+    const bool done = !is_refused(TN_OS_BARRIER) && syscall(SYS_membarrier, command, 0, 0) == 0;
+    errno = saved_errno;
+    return done;
+}
+
+bool tn_os_barrier_register(void)
+{
+    return call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+}
+
+bool tn_os_barrier(void)
+{
+    return call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
