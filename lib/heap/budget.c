@@ -1,0 +1,101 @@
+#include "heap/budget.h"
+
+/* Any thread reads and writes these. */
+static atomic_bool is_fixed;
+static _Atomic size_t fixed_ceiling_bytes;
+static _Atomic size_t granted_bytes;
+static atomic_bool has_refusals;
+static _Atomic uint64_t epoch_end_ms;
+
+static _Atomic size_t extra_bytes; /* written under the page heap's lock, read anywhere */
+
+/* Under the page heap's lock. */
+static size_t released_bytes;         /* in this epoch, and not yet taken again */
+static size_t earlier_released_bytes; /* the same, of the last epoch */
+static size_t least_out_bytes;        /* in this epoch */
+static size_t most_out_bytes;
+
+size_t tn_budget_ceiling(void)
+{
+    return is_fixed ? fixed_ceiling_bytes : TN_RESERVE_BYTES + extra_bytes;
+}
+
+void tn_budget_fix_ceiling(size_t bytes)
+{
+    fixed_ceiling_bytes = bytes;
+    is_fixed = true;
+}
+
+size_t tn_budget_granted(void)
+{
+    return granted_bytes;
+}
+
+size_t tn_budget_grant(size_t least, size_t most)
+{
+    size_t granted = granted_bytes;
+    size_t amount;
+    do {
+        amount = tn_min(most, tn_excess(tn_budget_ceiling(), granted));
+        if (amount < least)
+            return 0;
+    } while (!atomic_compare_exchange_weak(&granted_bytes, &granted, granted + amount));
+    return amount;
+}
+
+void tn_budget_repay(size_t bytes)
+{
+    if (bytes > 0)
+        granted_bytes -= bytes;
+}
+
+void tn_budget_note_refusal(void)
+{
+    if (!has_refusals)
+        has_refusals = true;
+}
+
+bool tn_budget_had_refusals(void)
+{
+    return atomic_exchange(&has_refusals, false);
+}
+
+bool tn_budget_epoch_is_over(uint64_t now_ms)
+{
+    uint64_t end_ms = TN_LOAD(epoch_end_ms);
+    /* The very first call only starts an epoch. */
+    return now_ms >= end_ms &&
+           atomic_compare_exchange_strong(&epoch_end_ms, &end_ms, now_ms + TN_EPOCH_MS) &&
+           end_ms != 0;
+}
+
+void tn_budget_note_demand_locked(size_t out_bytes)
+{
+    least_out_bytes = tn_min(least_out_bytes, out_bytes);
+    most_out_bytes = tn_max(most_out_bytes, out_bytes);
+}
+
+void tn_budget_note_released_locked(size_t bytes)
+{
+    released_bytes += tn_min(bytes, SIZE_MAX / 2 - released_bytes);
+}
+
+void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes)
+{
+    const size_t from_earlier = tn_min(bytes, earlier_released_bytes);
+    const size_t from_now = tn_min(bytes - from_earlier, released_bytes);
+    earlier_released_bytes -= from_earlier;
+    released_bytes -= from_now;
+
+    /* Keeping more than the program has in use could not have saved this fault. */
+    const size_t in_use_bytes = tn_excess(out_bytes, granted_bytes);
+    TN_ADD(extra_bytes, tn_min(from_earlier + from_now, tn_excess(in_use_bytes, extra_bytes)));
+}
+
+void tn_budget_end_epoch_locked(size_t out_bytes)
+{
+    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes));
+    least_out_bytes = most_out_bytes = out_bytes;
+    earlier_released_bytes = released_bytes;
+    released_bytes = 0;
+}

@@ -1,0 +1,42 @@
+/* The ceiling on free resident memory, and how it is shared.
+ *
+ * A cache above the page heap keeps only as many bytes as it has credit for, and the page heap may
+ * keep what is not granted. Unless the program fixes it, the ceiling is a reserve plus an extra:
+ * memory that was released and soon taken again raises the extra, and each epoch lowers it to the
+ * swing in demand that the epoch saw. */
+#ifndef TN_HEAP_BUDGET_H
+#define TN_HEAP_BUDGET_H
+
+#include "os/base.h"
+
+/* Kept without proof of need. Less makes ordinary servers fault pages in again after every lull;
+ * more is what a one-off burst leaves behind. */
+#define TN_RESERVE_BYTES (16 * TN_MIB)
+
+/* A cycle that is shorter keeps its memory; unneeded memory goes within two. */
+#define TN_EPOCH_MS 4000U
+
+size_t tn_budget_ceiling(void);
+void tn_budget_fix_ceiling(size_t bytes);
+size_t tn_budget_granted(void);
+
+/* Grants as much as it can from `least` to `most` bytes of credit, or 0. The caller then calls
+ * tn_pages_settle, since the page heap's share has shrunk. */
+size_t tn_budget_grant(size_t least, size_t most);
+void tn_budget_repay(size_t bytes);
+
+/* A cache reports that it was refused credit; the other call tells whether any did since it was
+ * last made. */
+void tn_budget_note_refusal(void);
+bool tn_budget_had_refusals(void);
+
+/* True for one caller in each epoch, who then calls tn_pages_end_epoch. */
+bool tn_budget_epoch_is_over(uint64_t now_ms);
+
+/* The page heap's reports, under its lock. `out_bytes` is all that it has handed out. */
+void tn_budget_note_demand_locked(size_t out_bytes);
+void tn_budget_note_released_locked(size_t bytes);
+void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes);
+void tn_budget_end_epoch_locked(size_t out_bytes);
+
+#endif

@@ -1,0 +1,16 @@
+/* The shared heap, as the tiers above see it. It hands out blocks: runs of 4 KiB pages from the
+ * page heap, and sub-page size classes from the central cache.
+ *
+ *     mapped = held by callers + transfer slots + fragments + free + returned
+ *     credit granted to caches + free <= the ceiling, once tn_pages_settle has run
+ *
+ * Lock order: one size class, then the page heap. Callers are inside their thread's gate or on a
+ * visit (allocator/thread.h), so stopping every thread also leaves every lock here free. */
+#ifndef TN_HEAP_HEAP_H
+#define TN_HEAP_HEAP_H
+
+#include "heap/budget.h"
+#include "heap/central.h"
+#include "heap/page_heap.h"
+
+#endif

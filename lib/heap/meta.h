@@ -1,0 +1,30 @@
+/* Fixed-size records for tarn's own use, mapped apart from the heap. A record's memory only ever
+ * holds records of its kind or zeroes, so a stale pointer to one may still be read. The caller
+ * locks. */
+#ifndef TN_HEAP_META_H
+#define TN_HEAP_META_H
+
+#include "os/base.h"
+#include "os/list.h"
+
+/* Zeroed apart from record_bytes, it is ready. A slab is one of the kernel's pages. */
+struct tn_meta {
+    size_t record_bytes;      /* at most 4 KiB */
+    struct tn_link *open;     /* slabs with both used and unused records */
+    struct tn_link *idle;     /* unused and resident */
+    struct tn_link *released; /* unused and with the kernel */
+};
+
+/* Returns a zeroed record, or NULL. */
+void *tn_meta_take(struct tn_meta *meta);
+
+/* Overwrites the record's first word, and nothing else. */
+void tn_meta_give(struct tn_meta *meta, void *record);
+
+/* Gives idle slabs to the kernel. */
+void tn_meta_shrink(struct tn_meta *meta);
+
+/* Resident bytes, over all kinds of record. Needs no lock. */
+size_t tn_meta_resident_bytes(void);
+
+#endif
