@@ -1,0 +1,226 @@
+#include "allocator/thread.h"
+
+#include "allocator/reclaim.h"
+#include "heap/heap.h"
+#include "heap/meta.h"
+#include "os/settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+/* Earlier than a program's own constructors, so that tarn's fork handlers enclose theirs. */
+#define CONSTRUCTOR_PRIORITY 101
+
+_Thread_local struct tn_thread *tn_own_thread;
+
+/* Each thread's own. Small, since a library loaded by dlopen gets little room of this kind. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    struct tn_thread *record; /* tn_own_thread, even while that is NULL */
+    bool is_at_registry;      /* holds or awaits its lock */
+    bool has_exited;
+    bool is_forking;
+} local;
+
+/* A waiter holds the turnstile, so a visitor that comes straight back cannot overtake it. */
+static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Under the registry's lock. */
+static struct tn_meta thread_records = {.record_bytes = sizeof(struct tn_thread)};
+static struct tn_thread *all_threads;
+static struct tn_thread *vacant_threads;
+static struct tn_thread *visited_thread; /* NULL: all of them */
+static struct tn_thread borrowed_record = {.leaves_slowly = true};
+
+/* Only its advisory fields are ever written, so any number of threads may use it. */
+static struct tn_thread cut_off_record = {.leaves_slowly = true, .cache.is_cut_off = true};
+
+/* Constant after start_process. */
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void start_process(void);
+
+static void lock_registry(void)
+{
+    local.is_at_registry = true;
+    TN_KEEP_ORDER();
+    tn_own_thread = NULL;
+    TN_KEEP_ORDER();
+    pthread_once(&started, start_process);
+    pthread_mutex_lock(&turnstile);
+    pthread_mutex_lock(&registry_lock);
+    pthread_mutex_unlock(&turnstile);
+}
+
+static void unlock_registry(void)
+{
+    pthread_mutex_unlock(&registry_lock);
+    TN_KEEP_ORDER();
+    tn_own_thread = local.record;
+    TN_KEEP_ORDER();
+    local.is_at_registry = false;
+}
+
+static void vacate_locked(struct tn_thread *thread)
+{
+    tn_cache_reset(&thread->cache);
+    tn_gate_reset(&thread->gate);
+    thread->is_vacant = true;
+    thread->next_vacant = vacant_threads;
+    vacant_threads = thread;
+}
+
+static void on_thread_exit(void *record)
+{
+    lock_registry();
+    vacate_locked(record);
+    local.record = NULL;
+    local.has_exited = true;
+    unlock_registry();
+}
+
+static struct tn_thread *find_vacancy_locked(void)
+{
+    struct tn_thread *thread = vacant_threads;
+    if (thread) {
+        vacant_threads = thread->next_vacant;
+        thread->is_vacant = false;
+    } else if ((thread = tn_meta_take(&thread_records))) {
+        thread->number = all_threads ? all_threads->number + 1 : 1;
+        thread->leaves_slowly = tn_race_needs_notes();
+        thread->next = all_threads;
+        all_threads = thread;
+        tn_gate_reset(&thread->gate);
+        tn_cache_reset(&thread->cache);
+    }
+    return thread;
+}
+
+static void attach(void)
+{
+    lock_registry();
+    if (has_exit_key && !local.record)
+        local.record = find_vacancy_locked();
+    unlock_registry();
+
+    /* Outside the lock, since it may call malloc. */
+    const int saved_errno = errno;
+    if (local.record && pthread_setspecific(exit_key, local.record) != 0)
+        on_thread_exit(local.record);
+    errno = saved_errno;
+}
+
+bool tn_thread_is_interrupted(void)
+{
+    return local.is_at_registry || (local.record && tn_gate_is_inside(&local.record->gate));
+}
+
+struct tn_thread *tn_thread_enter_slowly(void)
+{
+    if (tn_thread_is_interrupted())
+        return &cut_off_record;
+    if (!local.record && !local.has_exited)
+        attach();
+    struct tn_thread *const self = local.record;
+    if (self && tn_gate_enter_fenced(&self->gate))
+        return self;
+    lock_registry();
+    if (!self)
+        return &borrowed_record;
+    tn_gate_enter_fenced(&self->gate); /* no visit is under way while the lock is ours */
+    unlock_registry();
+    return self;
+}
+
+void tn_thread_leave_slowly(struct tn_thread *self)
+{
+    if (self == &borrowed_record) {
+        unlock_registry();
+    } else if (self != &cut_off_record) {
+        const bool is_starved = self->cache.is_starved;
+        self->cache.is_starved = false;
+        tn_gate_leave_noted(&self->gate);
+        if (is_starved)
+            tn_reclaim_for_starved();
+    }
+}
+
+/* The thread after `previous` that the visit holds up; NULL asks for the first. */
+static struct tn_thread *next_host(const struct tn_thread *previous)
+{
+    struct tn_thread *thread = previous ? previous->next : all_threads;
+    if (visited_thread)
+        thread = previous ? NULL : visited_thread;
+    if (thread && (thread == local.record || thread == &borrowed_record))
+        thread = visited_thread ? NULL : thread->next;
+    return thread;
+}
+
+struct tn_thread *tn_visit_begin(struct tn_thread *host)
+{
+    if (tn_thread_is_interrupted())
+        return NULL;
+    lock_registry();
+    visited_thread = host;
+    bool needs_barrier = false;
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        needs_barrier |= tn_gate_close(&thread->gate);
+    if (needs_barrier)
+        tn_gate_settle();
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        tn_gate_await(&thread->gate);
+    return local.record ? local.record : &borrowed_record;
+}
+
+void tn_visit_end(void)
+{
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        tn_gate_open(&thread->gate);
+    unlock_registry();
+}
+
+struct tn_thread *tn_visit_first_thread(void)
+{
+    return all_threads;
+}
+
+static void before_fork(void)
+{
+    local.is_forking = tn_visit_begin(NULL) != NULL;
+}
+
+static void after_fork_in_parent(void)
+{
+    if (local.is_forking)
+        tn_visit_end();
+}
+
+static void after_fork_in_child(void)
+{
+    if (!local.is_forking)
+        return;
+    pthread_mutex_init(&turnstile, NULL); /* a thread that is gone may have been waiting */
+    tn_gate_setup();
+    for (struct tn_thread *thread = all_threads; thread; thread = thread->next)
+        if (thread != local.record && !thread->is_vacant)
+            vacate_locked(thread);
+    tn_visit_end();
+}
+
+static void start_process(void)
+{
+    size_t max_free;
+    if (tn_setting_size("TARN_MAX_FREE", &max_free))
+        tn_budget_fix_ceiling(max_free);
+    tn_gate_setup();
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/* Registering for the kernel's barrier takes milliseconds once there are several threads. */
+__attribute__((constructor(CONSTRUCTOR_PRIORITY))) static void start_early(void)
+{
+    pthread_once(&started, start_process);
+}
