@@ -28,9 +28,42 @@ lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libcore_la_LDFLAGS =
 lib_libcore_la_LIBADD = $(UUID_LIBS) -lm
 lib_libcore_la_SOURCES = \
+    lib/os/gate.c \
+    lib/os/os.c \
     lib/os/settings.c \
+    lib/heap/block.c \
+    lib/heap/budget.c \
+    lib/heap/central.c \
+    lib/heap/meta.c \
+    lib/heap/page_heap.c \
+    lib/heap/page_map.c \
+    lib/heap/span_set.c \
+    lib/allocator/allocator.c \
+    lib/allocator/cache.c \
+    lib/allocator/explicit.c \
+    lib/allocator/node_index.c \
+    lib/allocator/reclaim.c \
+    lib/allocator/thread.c \
+    lib/allocator/totals.c \
+    lib/pool/attributes.c \
+    lib/pool/cleanup.c \
+    lib/pool/create.c \
+    lib/pool/data.c \
+    lib/pool/exports.c \
+    lib/pool/extra.c \
     lib/pool/format.c \
-    lib/pool/strings.c
+    lib/pool/limit.c \
+    lib/pool/nodes.c \
+    lib/pool/process.c \
+    lib/pool/refill.c \
+    lib/pool/reparent.c \
+    lib/pool/resize.c \
+    lib/pool/siblings.c \
+    lib/pool/strings.c \
+    lib/pool/teardown.c \
+    lib/pool/trim.c \
+    lib/pool/verify.c \
+    lib/pool/walk.c
 
 # nodelete: thread destructors and fork handlers point into the library after a dlclose.
 lib_LTLIBRARIES += lib/libtarn.la

@@ -1,0 +1,101 @@
+#include "pool/cleanup.h"
+
+#include "pool/extra.h"
+
+#include <errno.h>
+
+/* The lists are swept once one record in this many is blank, so each recovered record costs that
+ * many steps at most. */
+enum { RECORDS_PER_BLANK = 8 };
+
+/* Makes the blank records of a list spare, and returns how many others there are. */
+static uint32_t sweep_list(struct tarn_pool_head *head, tarn_cleanup **link)
+{
+    uint32_t waiting = 0;
+    for (tarn_cleanup *record; (record = *link);) {
+        if (record->callback) {
+            link = &record->next;
+            waiting++;
+        } else {
+            tarn_head_cancel_cleanup(head, link, record);
+        }
+    }
+    return waiting;
+}
+
+static void sweep(tarn_pool *pool)
+{
+    struct tarn_pool_head *const head = &pool->head;
+    const uint32_t waiting = sweep_list(head, &head->cleanups) +
+                             (pool->extra ? sweep_list(head, &pool->extra->pre_cleanups) : 0);
+    TARN_STORE(head->cleanups_cancelled, 0);
+    TARN_STORE(head->cleanups_listed, waiting);
+}
+
+tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
+{
+    struct tarn_pool_head *const head = &pool->head;
+    tarn_cleanup *record;
+    if (tarn_head_take_cleanup(head, &record))
+        return record;
+    if (head->cleanups_cancelled > head->cleanups_listed / RECORDS_PER_BLANK) {
+        sweep(pool);
+        if (tarn_head_take_cleanup(head, &record))
+            return record;
+    }
+    return tarn_alloc_slow(pool, sizeof *record);
+}
+
+static tarn_cleanup *add(tarn_pool *pool, bool is_pre, void (*callback)(void *data), void *data)
+{
+    if (!callback) {
+        errno = EINVAL;
+        return NULL;
+    }
+    tarn_cleanup *const record =
+        !is_pre || tn_extra_get(pool) ? tn_cleanup_take_record(pool) : NULL;
+    if (record)
+        tarn_head_list_cleanup(&pool->head,
+                               is_pre ? &pool->extra->pre_cleanups : &pool->head.cleanups, record,
+                               callback, data);
+    return record;
+}
+
+tarn_cleanup *tarn_cleanup_register_slow(tarn_pool *pool, void (*callback)(void *data), void *data)
+{
+    return add(pool, false, callback, data);
+}
+
+tarn_cleanup *tarn_cleanup_register_pre(tarn_pool *pool, void (*callback)(void *data), void *data)
+{
+    return add(pool, true, callback, data);
+}
+
+static tarn_cleanup *record_of(tarn_cleanup *handle)
+{
+    return (tarn_cleanup *)((uintptr_t)handle & ~(uintptr_t)TARN_CLEANUP_WATCHED_BIT);
+}
+
+void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup)
+{
+    tarn_cleanup_cancel(pool, record_of(cleanup));
+}
+
+static void do_nothing(void *data)
+{
+    (void)data;
+}
+
+void tarn_cleanup_run(tarn_pool *pool, tarn_cleanup *cleanup)
+{
+    tarn_cleanup *const record = record_of(cleanup);
+    if (!record || !record->callback || record->callback == do_nothing)
+        return;
+    /* The record stays listed during the call, so it cannot be used again before the callback has
+     * had its chance to cancel it. */
+    void (*const callback)(void *) = record->callback;
+    record->callback = do_nothing;
+    callback(record->data);
+    if (record->callback == do_nothing)
+        tarn_cleanup_cancel(pool, record);
+}

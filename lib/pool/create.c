@@ -1,0 +1,193 @@
+/* Making pools. */
+#include "pool/limit.h"
+#include "pool/siblings.h"
+#include "pool/sizing.h"
+#include "pool/trim.h"
+
+/* What a new pool is to be. */
+struct traits {
+    union {
+        tarn_allocator *allocator;
+        struct tn_foreign_allocator *foreign_allocator;
+    };
+    void (*oom_handler)(void);
+    struct tn_limit *limit;
+    uint8_t flags;
+    uint8_t hint_key;
+};
+
+/* Children with these flags need more than a block and a link. */
+#define DEMANDING_FLAGS (TN_POOL_LIMITED | TN_POOL_WATCHED)
+
+TN_FAST struct traits inherit(const tarn_pool *parent, const void *site)
+{
+    return (struct traits){.allocator = parent->allocator,
+                           .oom_handler = TN_LOAD(parent->oom_handler),
+                           .limit = parent->limit,
+                           .flags = TN_LOAD(parent->flags) & TN_POOL_INHERITED,
+                           .hint_key = tn_sizing_key(parent, site)};
+}
+
+TN_FAST tarn_pool *build(struct tn_block *block, unsigned size_class, struct traits traits)
+{
+    tarn_pool *const pool = tn_pool_in(block);
+    const size_t bytes = tn_class_bytes[size_class];
+    *block = (struct tn_block){.owner = pool};
+    pool->head.cleanups = NULL;
+    pool->head.spare_cleanups = NULL;
+    pool->head.cleanups_listed = 0;
+    pool->head.cleanups_cancelled = 0;
+    atomic_init(&pool->first_child, NULL);
+    atomic_init(&pool->list_owner, NULL);
+    atomic_init(&pool->annexes, NULL);
+    pool->allocator = traits.allocator;
+    atomic_init(&pool->oom_handler, traits.oom_handler);
+    pool->limit = traits.limit;
+    pool->extra = NULL;
+    atomic_init(&pool->flags, traits.flags);
+    atomic_init(&pool->has_mail, false);
+    pool->hint_key = traits.hint_key;
+    pool->size_class = (uint8_t)size_class;
+    atomic_init(&pool->state, TN_POOL_ALIVE);
+    atomic_init(&pool->patience, 0);
+    pool->last_clear = 0;
+    atomic_init(&pool->queue, NULL);
+    atomic_init(&pool->held_bytes, bytes);
+    atomic_init(&pool->clears, 0);
+    atomic_init(&pool->backlog, 0);
+    atomic_init(&pool->list_lock.held, false);
+    tn_pool_open_first_block(pool, bytes);
+    return pool;
+}
+
+static unsigned choose_class(struct tn_thread *self, tarn_pool *list, uint8_t hint_key)
+{
+    struct tn_size_hint *const hint = &self->size_hints[hint_key];
+    if (self->cache.bins[TN_LOAD(hint->first_class)].first || TN_LOAD(list->list_owner) != self)
+        return TN_LOAD(hint->first_class);
+    if (TN_LOAD(list->queue))
+        tn_siblings_drain(self, list);
+
+    /* The bin is empty, so pools may be piling up, with no deaths to learn from. */
+    const tarn_pool *const sibling = TN_LOAD(list->first_child);
+    if (sibling && sibling->hint_key == hint_key &&
+        !self->cache.bins[TN_LOAD(hint->first_class)].first)
+        tn_sizing_lower(hint, sibling);
+    return TN_LOAD(hint->first_class);
+}
+
+/* Takes the first block, counted against the limits. On failure, says whether trimming can help. */
+static tarn_pool *take_and_build(struct tn_thread *self, tarn_pool *list, struct traits traits,
+                                 bool *is_over_limit)
+{
+    unsigned size_class = choose_class(self, list, traits.hint_key);
+    if (!tn_limit_charge(traits.limit, NULL, tn_class_bytes[size_class])) {
+        size_class = 0;
+        if ((*is_over_limit = !tn_limit_charge(traits.limit, NULL, tn_class_bytes[size_class])))
+            return NULL;
+    }
+    struct tn_block *const block = tn_cache_take_small(&self->cache, size_class);
+    tarn_pool *const pool = block ? build(block, size_class, traits) : NULL;
+    if (pool && tn_siblings_add(self, list, pool))
+        return pool;
+    tn_limit_refund(traits.limit, NULL, tn_class_bytes[size_class]);
+    return NULL;
+}
+
+static tarn_pool *try_create(tarn_pool *parent, struct traits traits, bool *is_over_limit)
+{
+    struct tn_thread *const self = tn_thread_enter();
+    tarn_pool *const list = tn_siblings_choose_list(self, parent);
+    if (tn_thread_is_cut_off(self) && (traits.flags & TN_POOL_HOLDS_ALLOCATOR))
+        traits.flags &= (uint8_t) ~(TN_POOL_HOLDS_ALLOCATOR | TN_POOL_EXPLICIT);
+    tarn_pool *const pool = list ? take_and_build(self, list, traits, is_over_limit) : NULL;
+    if (pool && (traits.flags & TN_POOL_HOLDS_ALLOCATOR))
+        tn_explicit_hold(self, traits.allocator);
+    tn_thread_leave(self);
+    return pool;
+}
+
+TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const struct traits *traits)
+{
+    bool is_over_limit = false;
+    tarn_pool *pool = try_create(parent, *traits, &is_over_limit);
+    if (!pool && !is_over_limit) {
+        tn_trim();
+        pool = try_create(parent, *traits, &is_over_limit);
+    }
+    if (!pool && !(traits->flags & TN_POOL_FOREIGN))
+        return tn_pool_fail(parent, TN_SMALLEST_CLASS_BYTES);
+    return pool;
+}
+
+TN_SLOW static tarn_pool *create_inheriting(tarn_pool *parent, const void *site)
+{
+    const struct traits traits = inherit(parent, site);
+    return create_generally(parent, &traits);
+}
+
+/* The common case, on a list that the caller may change. Returns NULL if the bin is empty. */
+TN_FAST tarn_pool *create_from_bin(struct tn_thread *self, tarn_pool *list, struct traits traits)
+{
+    const unsigned size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
+    struct tn_block *const block = tn_cache_pop_small(&self->cache, size_class);
+    if (TN_UNLIKELY(!block))
+        return NULL;
+    tarn_pool *const pool = build(block, size_class, traits);
+    tn_siblings_link(list, pool);
+    return pool;
+}
+
+TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
+{
+    struct tn_thread *const self = tn_thread_try_enter();
+    if (TN_LIKELY(self)) {
+        tarn_pool *const list = tn_siblings_own_list(self, parent);
+        tarn_pool *pool = NULL;
+        if (TN_LIKELY(list && !TN_LOAD(list->has_mail) && !tn_pool_has(parent, DEMANDING_FLAGS)))
+            pool = create_from_bin(self, list, inherit(parent, site));
+        tn_gate_leave(&self->gate);
+        if (TN_LIKELY(pool))
+            return pool;
+    }
+    return create_inheriting(parent, site);
+}
+
+tarn_pool *tarn_pool_create(tarn_pool *parent)
+{
+    return create(tn_pool_or_world(parent), __builtin_return_address(0));
+}
+
+tarn_pool *tarn_pool_create_with(tarn_pool *parent, tarn_allocator *allocator)
+{
+    parent = tn_pool_or_world(parent);
+    if (!allocator || allocator == tarn_pool_allocator(parent))
+        return create(parent, __builtin_return_address(0));
+    struct traits traits = inherit(parent, __builtin_return_address(0));
+    traits.allocator = tn_allocator_if_explicit(allocator);
+    traits.flags &= (uint8_t)~TN_POOL_EXPLICIT;
+    if (traits.allocator)
+        traits.flags |= TN_POOL_EXPLICIT | TN_POOL_HOLDS_ALLOCATOR;
+    return create_generally(parent, &traits);
+}
+
+tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *allocator,
+                             int (*oom_handler)(int error), const void *site)
+{
+    parent = tn_pool_or_world(parent);
+    struct traits traits = inherit(parent, site);
+    traits.foreign_allocator = allocator;
+    traits.oom_handler = (void (*)(void))oom_handler;
+    traits.flags |= TN_POOL_FOREIGN | TN_POOL_ORDERED;
+
+    struct tn_thread *self;
+    if (TN_LIKELY(!tn_siblings_need_lock(parent) && !(traits.flags & DEMANDING_FLAGS) &&
+                  (self = tn_thread_try_enter()))) {
+        tarn_pool *const pool = create_from_bin(self, parent, traits);
+        tn_gate_leave(&self->gate);
+        if (TN_LIKELY(pool))
+            return pool;
+    }
+    const struct traits copy = traits; /* taking the original's address would keep it in memory */
+    return create_generally(parent, &copy);
+}

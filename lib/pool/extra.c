@@ -1,0 +1,46 @@
+#include "pool/extra.h"
+
+#include "pool/trim.h"
+
+static struct tn_extra *attach_extra(tarn_pool *pool)
+{
+    struct tn_thread *const self = tn_thread_enter();
+    struct tn_extra *const extra = (struct tn_extra *)tn_cache_take_small(&self->cache, 0);
+    if (extra) {
+        *extra = (struct tn_extra){0};
+        TN_KEEP_ORDER();
+        pool->extra = extra;
+    }
+    tn_thread_leave(self);
+    return extra;
+}
+
+struct tn_extra *tn_extra_try_get(tarn_pool *pool)
+{
+    if (!pool->extra && !attach_extra(pool)) {
+        tn_trim();
+        attach_extra(pool);
+    }
+    return pool->extra;
+}
+
+struct tn_extra *tn_extra_get(tarn_pool *pool)
+{
+    struct tn_extra *const extra = tn_extra_try_get(pool);
+    return extra ? extra : tn_pool_fail(pool, sizeof *extra);
+}
+
+void tn_extra_clear(struct tn_extra *extra)
+{
+    extra->pre_cleanups = NULL;
+    extra->data = NULL;
+    extra->processes = NULL;
+}
+
+void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
+{
+    struct tn_extra *const extra = pool->extra;
+    pool->extra = NULL;
+    TN_KEEP_ORDER();
+    tn_cache_give_small(&self->cache, 0, &extra->block);
+}

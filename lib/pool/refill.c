@@ -1,0 +1,154 @@
+#include "pool/refill.h"
+
+#include "os/os.h"
+#include "pool/nodes.h"
+#include "pool/sizing.h"
+
+#include <errno.h>
+
+/* A request that would take a quarter of the next block gets a node of its own, unless it is under
+ * a page: rounding would then waste more than sharing does. */
+enum { SOLO_SHARE_OF_BLOCK = 4 };
+
+/* A pool this large that grows by small requests is writing all its pages, and a huge page would
+ * less than double it. */
+#define DENSE_POOL_BYTES TN_HUGE_PAGE_BYTES
+#define DENSE_REQUEST_BYTES TN_KIB
+
+struct plan {
+    size_t bytes;
+    bool is_solo;
+};
+
+/* `needed_bytes` has the node's header and any padding in it. */
+TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, size_t needed_bytes)
+{
+    struct tn_size_hint *const hint = tn_sizing_hint(self, pool);
+    const size_t block_bytes = tn_sizing_next_block(hint, pool);
+    if (needed_bytes > tn_max(block_bytes / SOLO_SHARE_OF_BLOCK, TN_PAGE_BYTES))
+        return (struct plan){tn_sizing_solo_node(needed_bytes), true};
+    tn_sizing_raise(hint, pool);
+    return (struct plan){
+        needed_bytes <= block_bytes ? block_bytes : tn_block_bytes_for(needed_bytes), false};
+}
+
+/* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains. */
+TN_FAST void use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, char *memory,
+                      size_t size)
+{
+    tn_nodes_attach(pool, node, plan.bytes, plan.is_solo);
+    const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
+    char *const rest = memory + rounded_size;
+    char *const end = (char *)node + plan.bytes;
+    const size_t room = tarn_head_room(&pool->head);
+    if (plan.is_solo || (size_t)(end - rest) < room)
+        TN_ADD(pool->opened_bytes, rounded_size);
+    else
+        tn_pool_set_window(pool, rest, end, TN_LOAD(pool->opened_bytes) - room + rounded_size);
+}
+
+/* Memory straight from the kernel is zero already, and stays untouched. */
+static void zero(tarn_memnode *node, char *memory, size_t size, bool is_fresh)
+{
+    char *const end = memory + size;
+    char *const first_whole = (char *)tn_round_up((uintptr_t)node, tn_os_page_bytes());
+    char *const last_whole =
+        (char *)tn_round_down((uintptr_t)tn_node_end(node), tn_os_page_bytes());
+    if (!is_fresh || first_whole >= end || last_whole <= memory) {
+        memset(memory, 0, size);
+        return;
+    }
+    if (first_whole > memory)
+        memset(memory, 0, (size_t)(first_whole - memory));
+    if (last_whole < end)
+        memset(last_whole, 0, (size_t)(end - last_whole));
+}
+
+void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
+{
+    const size_t padding = tn_excess(refill->alignment, TARN_ALIGNMENT_BYTES);
+    if (padding > TN_MAX_BLOCK_BYTES || refill->size > TN_MAX_BLOCK_BYTES - padding)
+        return NULL;
+    const size_t overhead = sizeof(tarn_memnode) + padding;
+    const size_t needed_bytes = overhead + tn_round_up(refill->size, TARN_ALIGNMENT_BYTES);
+
+    struct tn_thread *self = tn_thread_enter();
+    struct plan plan = {.is_solo = true};
+    if (refill->solo_size > 0)
+        plan.bytes = tn_sizing_solo_node(overhead + tn_min(refill->solo_size, TN_MAX_BLOCK_BYTES));
+    else
+        plan = plan_node(self, pool, needed_bytes);
+    struct tn_node_request request = {
+        .bytes = plan.bytes,
+        .pages.is_dense =
+            !plan.is_solo && needed_bytes <= DENSE_REQUEST_BYTES && tn_pool_block(pool)->next &&
+            tn_node_of(tn_pool_block(pool)->next)->marked_bytes == TN_MAX_BUMP_BLOCK_BYTES &&
+            TN_LOAD(pool->held_bytes) >= DENSE_POOL_BYTES};
+    tarn_memnode *const node =
+        tn_nodes_take(&self, pool, &request, tn_block_bytes_for(needed_bytes));
+    if (!node)
+        return NULL;
+    char *const memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), refill->alignment);
+    plan.bytes = tn_node_bytes(node);
+    use_node(pool, node, plan, memory, refill->size);
+    tn_thread_leave(self);
+    if (refill->must_be_zero)
+        zero(node, memory, refill->size, request.pages.is_zeroed);
+    return memory;
+}
+
+/* Every request that the inline paths and the thread's cache cannot serve comes here. */
+TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bool must_be_zero)
+{
+    /* Even an empty allocation has an address of its own, inside the pool. */
+    const struct tn_refill refill = {tn_max(size, 1), alignment, 0, must_be_zero};
+    void *memory;
+    if (size == 0 && alignment <= TARN_ALIGNMENT_BYTES &&
+        tarn_head_take(&pool->head, 1, TARN_ALIGNMENT_BYTES, &memory))
+        return memory;
+    if (size == 0 && alignment > TARN_ALIGNMENT_BYTES &&
+        tarn_head_take_packed(&pool->head, 1 + (((uintptr_t)pool->head.end - 1) & (alignment - 1)),
+                              &memory))
+        return memory;
+    memory = tn_refill(pool, &refill);
+    return memory ? memory : tn_pool_fail(pool, size);
+}
+
+void *tarn_alloc_slow(tarn_pool *pool, size_t size)
+{
+    struct tn_thread *self;
+    if (TN_LIKELY(size - 1 < TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
+                  !tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) && (self = tn_thread_try_enter()))) {
+        const struct plan plan =
+            plan_node(self, pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES));
+        tarn_memnode *const node = tn_cache_pop(&self->cache, plan.bytes);
+        if (TN_LIKELY(node)) {
+            use_node(pool, node, plan, tn_node_data(node), size);
+            tn_gate_leave(&self->gate);
+            return tn_node_data(node);
+        }
+        tn_gate_leave(&self->gate);
+    }
+    return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
+}
+
+void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        return tn_pool_fail(pool, SIZE_MAX);
+    if (total >= TN_PAGE_BYTES)
+        return allocate(pool, total, TARN_ALIGNMENT_BYTES, true);
+    void *const memory = tarn_alloc_slow(pool, total);
+    return memory ? memset(memory, 0, total) : NULL;
+}
+
+void *tarn_alloc_aligned_slow(tarn_pool *pool, size_t size, size_t alignment)
+{
+    if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return alignment <= TARN_ALIGNMENT_BYTES ? tarn_alloc_slow(pool, size)
+                                             : allocate(pool, size, alignment, false);
+}

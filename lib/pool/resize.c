@@ -1,0 +1,98 @@
+/* Resizing and freeing single allocations. */
+#include "allocator/reclaim.h"
+#include "pool/nodes.h"
+#include "pool/refill.h"
+
+/* An allocation that moves to grow past this gets a node of its own, so that its next move leaves
+ * nothing behind. Smaller ones are never looked up. */
+#define SOLO_GROWTH_BYTES 192U
+
+/* A node is worth leaving once it is this many times larger than its allocation. */
+enum { MAX_SOLO_SLACK_FACTOR = 4 };
+
+static size_t rounded(size_t size)
+{
+    return tn_round_up(size, TARN_ALIGNMENT_BYTES);
+}
+
+/* The node that is devoted to this allocation, or NULL. */
+static tarn_memnode *solo_node_of(const tarn_pool *pool, const void *memory, size_t size)
+{
+    struct tn_block *const block = size >= SOLO_GROWTH_BYTES ? tn_pages_block_of(memory) : NULL;
+    if (!block || block == tn_pool_block(pool) || block->owner != pool)
+        return NULL;
+    return tn_node_is_solo(tn_node_of(block)) ? tn_node_of(block) : NULL;
+}
+
+/* Whether the allocation ends where the window begins, and so can trade bytes with it. */
+static bool borders_window(const tarn_pool *pool, const void *memory, size_t size)
+{
+    return size > 0 && (uintptr_t)memory + rounded(size) == (uintptr_t)pool->head.cursor;
+}
+
+static void release_solo(tarn_pool *pool, tarn_memnode *node, size_t size)
+{
+    struct tn_thread *const self = tn_thread_enter();
+    TN_SUBTRACT(pool->opened_bytes, rounded(size));
+    tn_nodes_release_one(self, pool, node);
+    tn_reclaim_leave(self);
+}
+
+void tarn_free(tarn_pool *pool, void *memory, size_t size)
+{
+    if (!memory)
+        return;
+    if (borders_window(pool, memory, size)) {
+        TARN_STORE(pool->head.cursor, (char *)memory);
+        return;
+    }
+    tarn_memnode *const node = solo_node_of(pool, memory, size);
+    if (node)
+        release_solo(pool, node, size);
+}
+
+static bool resize_at_window(tarn_pool *pool, char *memory, size_t new_size)
+{
+    const size_t kept_size = tn_max(new_size, 1);
+    if (kept_size > tn_round_down((size_t)(pool->head.end - memory), TARN_ALIGNMENT_BYTES))
+        return false;
+    TARN_STORE(pool->head.cursor, memory + rounded(kept_size));
+    return true;
+}
+
+/* Allocates the place that an allocation moves to, or returns NULL with nothing reported. */
+static void *new_place(tarn_pool *pool, size_t old_size, size_t new_size)
+{
+    struct tn_refill refill = {.size = tn_max(new_size, 1), .alignment = TARN_ALIGNMENT_BYTES};
+    void *memory;
+    if (new_size > old_size && new_size >= SOLO_GROWTH_BYTES)
+        refill.solo_size = tn_max(new_size, old_size + old_size / 2); /* so copying stays linear */
+    else if (tarn_head_take(&pool->head, refill.size, TARN_ALIGNMENT_BYTES, &memory))
+        return memory;
+    return tn_refill(pool, &refill);
+}
+
+void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+{
+    if (!memory)
+        return tarn_alloc(pool, new_size);
+    if (borders_window(pool, memory, old_size) && resize_at_window(pool, memory, new_size))
+        return memory;
+
+    tarn_memnode *const node = solo_node_of(pool, memory, old_size);
+    const size_t capacity = node ? (size_t)(tn_node_end(node) - (char *)memory) : old_size;
+    const bool is_wasteful = node && new_size < old_size && capacity > TN_PAGE_BYTES &&
+                             new_size < capacity / MAX_SOLO_SLACK_FACTOR;
+    void *const moved =
+        new_size > capacity || is_wasteful ? new_place(pool, old_size, new_size) : NULL;
+    if (moved) {
+        memcpy(moved, memory, tn_min(old_size, new_size));
+        tarn_free(pool, memory, old_size);
+        return moved;
+    }
+    if (new_size > capacity)
+        return tn_pool_fail(pool, new_size);
+    if (node)
+        TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
+    return memory;
+}

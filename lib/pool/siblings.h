@@ -1,0 +1,109 @@
+/* A parent's lists of children, newest first. A list can be walked forward after every store.
+ *
+ * The parent's own list belongs to the first thread that links a child there, which then needs no
+ * atomic instruction. Other threads share the guest list, under its lock; one that keeps coming, or
+ * meets another there, gets an annex: a list of its own. So a connection that moves between many
+ * workers pays for one further list, and a server's root gives each worker its own.
+ *
+ * A list with an owner is changed only inside the owner's gate, on a visit to it, or by the
+ * parent's teardown. Another thread that destroys a child there does all but the unlinking, and
+ * pushes the dead header on the list's queue. The owner drains that when it next adds a child; if
+ * it stays away, whoever finds the backlog too long visits it.
+ *
+ * Callers have entered as `self`, unless noted. */
+#ifndef TN_POOL_SIBLINGS_H
+#define TN_POOL_SIBLINGS_H
+
+#include "pool/foreign.h"
+
+#define TN_ANNEX_BRANCH_COUNT 4U
+
+/* The guest list is the first annex. The others follow it through older_sibling, and hang below it
+ * in a trie by the digits of their owners' numbers. All are added under the guest list's lock. */
+struct tn_annex {
+    struct tn_first_block header;
+    tarn_pool *_Atomic branches[TN_ANNEX_BRANCH_COUNT];
+    const struct tn_thread *last_guest;
+    unsigned last_guest_streak;
+};
+
+_Static_assert(sizeof(struct tn_annex) <= TN_SMALLEST_CLASS_BYTES, "it fits its block");
+
+static inline struct tn_annex *tn_annex_of(const tarn_pool *list)
+{
+    return (struct tn_annex *)tn_pool_block(list);
+}
+
+/* The list of `parent` that the caller owns, claimed now if it was nobody's; or NULL. */
+TN_FAST tarn_pool *tn_siblings_own_list(struct tn_thread *self, tarn_pool *parent)
+{
+    struct tn_thread *owner = TN_LOAD(parent->list_owner);
+    if (TN_LIKELY(owner == self) ||
+        (!owner && atomic_compare_exchange_strong(&parent->list_owner, &owner, self)))
+        return parent;
+    tarn_pool *list = atomic_load_explicit(&parent->annexes, memory_order_acquire);
+    for (uint32_t digits = self->number; list && TN_LOAD(list->list_owner) != self;
+         digits /= TN_ANNEX_BRANCH_COUNT)
+        list = atomic_load_explicit(&tn_annex_of(list)->branches[digits % TN_ANNEX_BRANCH_COUNT],
+                                    memory_order_acquire);
+    return list;
+}
+
+/* These two need the right to change the list. */
+TN_FAST void tn_siblings_link(tarn_pool *list, tarn_pool *pool)
+{
+    tarn_pool *const older = TN_LOAD(list->first_child);
+    TN_STORE(pool->holder, list);
+    TN_STORE(pool->older_sibling, older);
+    pool->back = &list->first_child;
+    if (older)
+        older->back = &pool->older_sibling;
+    TN_KEEP_ORDER();
+    TN_STORE(list->first_child, pool);
+}
+
+TN_FAST void tn_siblings_unlink(tarn_pool *pool)
+{
+    tarn_pool *const older = TN_LOAD(pool->older_sibling);
+    TN_STORE(*pool->back, older);
+    if (older)
+        older->back = pool->back;
+    TN_KEEP_ORDER();
+}
+
+/* Whether changing a list with no owner takes its lock. */
+TN_FAST bool tn_siblings_need_lock(const tarn_pool *list)
+{
+    return !tn_pool_has(list, TN_POOL_FOREIGN) || TN_LOAD(list->foreign_allocator->is_shared);
+}
+
+/* Finds or makes the list that the caller's next child of `parent` goes on, and drains it if it has
+ * mail. Returns NULL if memory is exhausted. */
+tarn_pool *tn_siblings_choose_list(struct tn_thread *self, tarn_pool *parent);
+
+/* Links a pool into a list that tn_siblings_choose_list gave. It fails only for a caller that is
+ * cut off. */
+bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool);
+
+/* Unlinks a pool whose list has no owner, or one that the caller is or is visiting. */
+void tn_siblings_remove(tarn_pool *pool);
+
+/* Unlinks and frees the header of a destroyed pool, or queues it. Returns NULL, or a list to pass
+ * to tn_siblings_relieve once outside the gate. */
+tarn_pool *tn_siblings_bury(struct tn_thread *self, tarn_pool *pool);
+void tn_siblings_relieve(tarn_pool *list);
+
+/* Frees the dead on a list that the caller may change. */
+void tn_siblings_drain(struct tn_thread *self, tarn_pool *list);
+
+/* For teardown: moves all children to the parent's own list, which becomes the caller's, and drops
+ * the dead. Each thread's children keep their order. */
+void tn_siblings_gather(struct tn_thread *self, tarn_pool *parent);
+
+/* Makes roots of the children on the parent's own list. It needs no memory. */
+void tn_siblings_orphan(struct tn_thread *self, tarn_pool *parent);
+
+/* Drains every list in the process. Every thread is stopped. */
+void tn_siblings_drain_all(struct tn_thread *self);
+
+#endif
