@@ -1,0 +1,9 @@
+/* The dump for people. */
+#ifndef TN_INSPECT_DUMP_TEXT_H
+#define TN_INSPECT_DUMP_TEXT_H
+
+#include "inspect/groups.h"
+
+void tn_dump_text(struct tn_report *report, struct tn_groups groups);
+
+#endif

@@ -1,0 +1,23 @@
+/* From an address to its pool. */
+#include "pool/pool.h"
+
+/* The address's pool, if that is in the subtree of `top`. */
+static tarn_pool *find_under(const tarn_pool *top, const void *address)
+{
+    if (!tn_visit_begin(NULL))
+        return NULL;
+    const struct tn_block *const block = tn_pages_block_of(address);
+    tarn_pool *const pool = block && tarn_pool_is_ancestor(top, block->owner) ? block->owner : NULL;
+    tn_visit_end();
+    return pool;
+}
+
+tarn_pool *tarn_pool_find(const void *address)
+{
+    return find_under(NULL, address);
+}
+
+bool tarn_pool_covers(const tarn_pool *pool, const void *address)
+{
+    return find_under(pool, address) != NULL;
+}

@@ -1,0 +1,32 @@
+/* A snapshot folded by tag: pools with the same path of tags form one group. */
+#ifndef TN_INSPECT_GROUPS_H
+#define TN_INSPECT_GROUPS_H
+
+#include "inspect/snapshot.h"
+
+/* Deeper pools all join one last group, which bounds the width of a line. */
+#define TN_GROUP_MAX_DEPTH 32U
+
+struct tn_group {
+    struct tn_group *parent;
+    struct tn_group *next_in_bucket;
+    const struct tn_pool_copy *largest; /* the member whose subtree holds the most */
+    unsigned depth;                     /* of its members, up to TN_GROUP_MAX_DEPTH */
+    tarn_pool_stats own;                /* of its members */
+    tarn_pool_stats total;              /* with their descendants */
+};
+
+/* Parents come before their children. The first has no members, and is the parent of those at
+ * depth 0. */
+struct tn_groups {
+    struct tn_group *all;
+    size_t count;
+};
+
+/* Makes the groups in the report's memory, or fails the report. */
+struct tn_groups tn_groups_fold(struct tn_report *report, struct tn_snapshot snapshot);
+
+/* What stands for the group's tag if it has none, or NULL. */
+const char *tn_group_placeholder(const struct tn_group *group);
+
+#endif

@@ -1,0 +1,100 @@
+#include "inspect/report.h"
+
+#include "allocator/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { PRINTED_BYTES = 256, TENTHS = 10 };
+
+void tn_report_begin(struct tn_report *report, FILE *out)
+{
+    *report = (struct tn_report){.out = out, .error = out ? 0 : EINVAL, .caller_errno = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &report->cancel_state);
+}
+
+void tn_report_fail(struct tn_report *report, int error)
+{
+    if (!report->error)
+        report->error = error;
+}
+
+static void flush(struct tn_report *report)
+{
+    /* A stream from fmemopen or fopencookie can fail with no cause. */
+    errno = 0;
+    if (!report->error &&
+        (fwrite(report->buffer, 1, report->length, report->out) != report->length ||
+         fflush(report->out) != 0))
+        report->error = errno ? errno : EIO;
+    report->length = 0;
+}
+
+int tn_report_end(struct tn_report *report)
+{
+    flush(report);
+    tn_scratch_release(&report->scratch);
+    pthread_setcancelstate(report->cancel_state, &report->cancel_state);
+    errno = report->error ? report->error : report->caller_errno;
+    return report->error ? -1 : 0;
+}
+
+void *tn_report_take(struct tn_report *report, size_t count, size_t size)
+{
+    void *const memory = tn_scratch_take(&report->scratch, count, size);
+    if (!memory)
+        tn_report_fail(report, ENOMEM);
+    return memory;
+}
+
+bool tn_report_visit(struct tn_report *report)
+{
+    if (!report->error && !tn_visit_begin(NULL))
+        report->error = EDEADLK;
+    return !report->error;
+}
+
+void tn_report_write(struct tn_report *report, const char *text, size_t length)
+{
+    while (length > 0 && !report->error) {
+        const size_t part = tn_min(length, sizeof report->buffer - report->length);
+        memcpy(report->buffer + report->length, text, part);
+        report->length += part;
+        text += part;
+        length -= part;
+        if (report->length == sizeof report->buffer)
+            flush(report);
+    }
+}
+
+void tn_report_put(struct tn_report *report, const char *text)
+{
+    tn_report_write(report, text, strlen(text));
+}
+
+void tn_report_print(struct tn_report *report, const char *format, ...)
+{
+    char text[PRINTED_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tn_report_put(report, text);
+}
+
+struct tn_size_text tn_size_text(size_t bytes)
+{
+    struct tn_size_text size;
+    if (bytes < TN_KIB) {
+        snprintf(size.text, sizeof size.text, "%zu B", bytes);
+        return size;
+    }
+    const char *prefix = "KMGTPE";
+    for (; bytes >= TN_MIB; bytes /= TN_KIB)
+        prefix++;
+    snprintf(size.text, sizeof size.text, "%zu.%zu %ciB", bytes / TN_KIB,
+             bytes % TN_KIB * TENTHS / TN_KIB, *prefix);
+    return size;
+}

@@ -1,0 +1,51 @@
+/* One report on its way to a stream: its working memory, its text and its first error. After an
+ * error, printing does nothing. */
+#ifndef TN_INSPECT_REPORT_H
+#define TN_INSPECT_REPORT_H
+
+#include "inspect/scratch.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Enough that an unbuffered stream sees few writes, and little enough for a small stack. */
+#define TN_REPORT_BUFFER_BYTES 4096U
+
+struct tn_report {
+    FILE *out;
+    struct tn_scratch scratch;
+    int error; /* an errno value, or 0 */
+    int caller_errno;
+    int cancel_state;
+    size_t length;
+    char buffer[TN_REPORT_BUFFER_BYTES];
+};
+
+/* Between these two the thread cannot be cancelled, which would leak the working memory. The end
+ * flushes the stream, and returns 0, or -1 with errno set. */
+void tn_report_begin(struct tn_report *report, FILE *out);
+int tn_report_end(struct tn_report *report);
+
+void tn_report_fail(struct tn_report *report, int error);
+
+/* Working memory that lasts until the end, or NULL with the report failed. */
+void *tn_report_take(struct tn_report *report, size_t count, size_t size);
+
+/* Begins a visit to every thread, or fails the report. Print nothing before tn_visit_end. */
+bool tn_report_visit(struct tn_report *report);
+
+void tn_report_write(struct tn_report *report, const char *text, size_t length);
+void tn_report_put(struct tn_report *report, const char *text);
+
+/* For short texts of tarn's own: 255 bytes at most. */
+__attribute__((format(printf, 2, 3))) void tn_report_print(struct tn_report *report,
+                                                           const char *format, ...);
+
+/* A size for people, such as "1.5 MiB", in any locale. */
+struct tn_size_text {
+    char text[sizeof "1023.9 KiB"];
+};
+
+struct tn_size_text tn_size_text(size_t bytes);
+
+#endif
