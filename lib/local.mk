@@ -51,6 +51,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/data.c \
     lib/pool/exports.c \
     lib/pool/extra.c \
+    lib/pool/foreign.c \
     lib/pool/format.c \
     lib/pool/limit.c \
     lib/pool/nodes.c \

@@ -17,6 +17,7 @@ struct tn_extra {
     bool has_tag;
     char tag[TN_TAG_BYTES];
     char uuid[TN_UUID_TEXT_BYTES]; /* empty until asked for */
+    struct tn_foreign_state *foreign_state;
 
     /* These point into the pool's memory. */
     tarn_cleanup *pre_cleanups;
@@ -28,7 +29,7 @@ _Static_assert(sizeof(struct tn_extra) <= TN_SMALLEST_CLASS_BYTES, "it fits its 
 
 /* Returns the pool's extra, made now if need be; or NULL, with nothing reported, if memory is
  * exhausted. The caller is outside its gate. */
-struct tn_extra *tn_extra_try_get(tarn_pool *pool);
+TN_LAYER_API struct tn_extra *tn_extra_try_get(tarn_pool *pool);
 
 /* The same, but exhaustion is the pool's failure. */
 struct tn_extra *tn_extra_get(tarn_pool *pool);

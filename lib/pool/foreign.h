@@ -16,6 +16,19 @@ struct tn_foreign_allocator {
     atomic_bool is_shared; /* several threads may change the lists of the pools that use it */
 };
 
+/* How the layer's state for a pool begins. It hangs on the pool's extra. */
+struct tn_foreign_state {
+    /* Called outside the gate, after the pool's last cleanup and before its memory goes. */
+    void (*finish)(tarn_pool *pool, bool is_destroyed);
+};
+
+#define TN_FOREIGN_RECORD_BYTES (TN_SMALLEST_CLASS_BYTES - sizeof(struct tn_block))
+
+/* Memory of that size for the layer's own records, which a signal handler can free. Taking returns
+ * NULL, with nothing reported, if memory is exhausted. */
+TN_LAYER_API void *tn_foreign_take_record(void);
+TN_LAYER_API void tn_foreign_give_record(void *record);
+
 /* `parent` is foreign, or NULL. `site` is the code address that asks. Returns NULL, with nothing
  * reported, if memory is exhausted. */
 TN_LAYER_API tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *allocator,

@@ -101,6 +101,12 @@ static bool end_teardown(tarn_pool *pool, bool is_foreign)
     return true;
 }
 
+static void tell_layer(tarn_pool *pool, bool is_destroyed)
+{
+    if (pool->extra && pool->extra->foreign_state)
+        pool->extra->foreign_state->finish(pool, is_destroyed);
+}
+
 /* Runs every callback of the subtree, and frees all of it but `top`. The tree is its own stack. */
 static void tear_down(tarn_pool *top)
 {
@@ -122,6 +128,7 @@ static void tear_down(tarn_pool *top)
             if (pool == top)
                 return;
             tarn_pool *const parent = tn_pool_above(pool);
+            tell_layer(pool, true);
             count_release(pool);
             dispose(tn_thread_enter(), pool);
             pool = parent;
@@ -131,6 +138,7 @@ static void tear_down(tarn_pool *top)
 
 TN_SLOW static void count_and_dispose(tarn_pool *pool)
 {
+    tell_layer(pool, true);
     count_release(pool);
     dispose(tn_thread_enter(), pool);
 }
@@ -262,6 +270,7 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
 TN_SLOW static void clear_generally(tarn_pool *pool)
 {
     tear_down(pool);
+    tell_layer(pool, false);
     rewind_generally(pool);
 }
 
