@@ -1,0 +1,98 @@
+/* Allocators, and their nodes. While the program has a node, APR's public header lies over tarn's.
+ */
+#include "allocator/memnode.h"
+#include "apr/interposition.h"
+#include "apr/state.h"
+
+/* Callers size their requests by APR's minimum, and use all that they get. */
+#define MIN_NODE_BYTES (2 * TN_PAGE_BYTES)
+
+_Static_assert(sizeof(apr_allocator_t) <= TN_FOREIGN_RECORD_BYTES, "it fits its record");
+_Static_assert(offsetof(apr_memnode_t, ref) == offsetof(struct tn_block, owner),
+               "a NULL `ref` tells tarn that the block is in no pool");
+
+apr_status_t apr_allocator_create(apr_allocator_t **allocator)
+{
+    tn_apr_require_interposition();
+    if (!(*allocator = tn_foreign_take_record()))
+        return APR_ENOMEM;
+    **allocator = (apr_allocator_t){0};
+    return APR_SUCCESS;
+}
+
+void apr_allocator_destroy(apr_allocator_t *allocator)
+{
+    tn_foreign_give_record(allocator);
+}
+
+static size_t node_bytes_for(size_t size)
+{
+    if (size > SIZE_MAX - APR_MEMNODE_T_SIZE - (TN_PAGE_BYTES - 1))
+        return 0;
+    return tn_max(tn_round_up(size + APR_MEMNODE_T_SIZE, TN_PAGE_BYTES), MIN_NODE_BYTES);
+}
+
+apr_size_t apr_allocator_align(apr_allocator_t *allocator, apr_size_t size)
+{
+    (void)allocator;
+    return node_bytes_for(size);
+}
+
+apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
+{
+    (void)allocator;
+    const size_t least_bytes = node_bytes_for(size);
+    if (least_bytes == 0 || (uint64_t)least_bytes / TN_PAGE_BYTES > UINT32_MAX)
+        return NULL;
+    tarn_memnode *const node =
+        tarn_allocator_alloc(tarn_allocator_default(), least_bytes - sizeof *node);
+    if (!node)
+        return NULL;
+    const apr_memnode_t header = {.index = (apr_uint32_t)(tn_node_bytes(node) / TN_PAGE_BYTES - 1),
+                                  .first_avail = (char *)node + APR_MEMNODE_T_SIZE,
+                                  .endp = tn_node_end(node)};
+    return memcpy(node, &header, sizeof header);
+}
+
+void apr_allocator_free(apr_allocator_t *allocator, apr_memnode_t *memnode)
+{
+    (void)allocator;
+    do {
+        apr_memnode_t *const next = memnode->next;
+        const tarn_memnode header = {.marked_bytes = (size_t)(memnode->endp - (char *)memnode)};
+        tarn_allocator_free(tarn_allocator_default(), memcpy(memnode, &header, sizeof header));
+        memnode = next;
+    } while (memnode);
+}
+
+/* An allocator that caches nothing is within every limit. */
+void apr_allocator_max_free_set(apr_allocator_t *allocator, apr_size_t size)
+{
+    (void)allocator;
+    (void)size;
+}
+
+/* A pool with state has its teardown look at the owner. With no memory for that, the allocator's
+ * record leaks. */
+void apr_allocator_owner_set(apr_allocator_t *allocator, apr_pool_t *pool)
+{
+    allocator->owner = pool;
+    if (pool)
+        tn_apr_state_try_get(tn_from_apr(pool));
+}
+
+apr_pool_t *apr_allocator_owner_get(apr_allocator_t *allocator)
+{
+    return allocator->owner;
+}
+
+void apr_allocator_mutex_set(apr_allocator_t *allocator, apr_thread_mutex_t *mutex)
+{
+    allocator->mutex = mutex;
+    TN_STORE(allocator->base.is_shared, mutex != NULL);
+}
+
+apr_thread_mutex_t *apr_allocator_mutex_get(apr_allocator_t *allocator)
+{
+    return allocator->mutex;
+}

@@ -1,0 +1,158 @@
+/* Cleanups, on tarn's records. A record's companion is its child function. */
+#include "pool/cleanup.h"
+
+#include "apr/cleanup_index.h"
+#include "apr/lifetime.h"
+#include "apr/state.h"
+#include "pool/walk.h"
+
+/* A search that passes this many records builds an index. An httpd request has about ten. */
+enum { SHORT_SEARCH_RECORDS = 32 };
+
+TN_FAST tarn_cleanup **list_of(tarn_pool *pool, enum tn_apr_list list)
+{
+    return list == TN_APR_CLEANUPS ? &pool->head.cleanups : &pool->extra->pre_cleanups;
+}
+
+TN_FAST void list_record(tarn_pool *pool, enum tn_apr_list list, tarn_cleanup *record,
+                         const void *data, tn_apr_function function, tn_apr_function child_function)
+{
+    record->companion = (void (*)(void))child_function;
+    tarn_head_list_cleanup(&pool->head, list_of(pool, list), record,
+                           (void (*)(void *))(void (*)(void))function, (void *)data);
+}
+
+TN_SLOW static void add(tarn_pool *pool, const void *data, tn_apr_function function,
+                        tn_apr_function child_function, enum tn_apr_list list)
+{
+    tarn_cleanup *const record = tn_cleanup_take_record(pool);
+    if (!record)
+        return;
+    struct tn_apr_state *const state = tn_apr_state_of(pool);
+    struct tn_apr_index *const index = state ? tn_apr_index_detach(&state->indexes[list]) : NULL;
+    list_record(pool, list, record, data, function, child_function);
+    if (index)
+        tn_apr_index_attach(&state->indexes[list], tn_apr_index_add(index, record));
+}
+
+TN_FAST bool is_indexed(const tarn_pool *pool, enum tn_apr_list list)
+{
+    const struct tn_apr_state *const state = tn_apr_state_of(pool);
+    return TN_UNLIKELY(state && state->indexes[list]);
+}
+
+void apr_pool_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function plain_cleanup,
+                               tn_apr_function child_cleanup)
+{
+    tarn_pool *const pool = tn_from_apr(p);
+    tarn_cleanup *record;
+    if (TN_UNLIKELY(!pool))
+        return;
+    if (TN_LIKELY(!is_indexed(pool, TN_APR_CLEANUPS) &&
+                  tarn_head_take_cleanup(&pool->head, &record)))
+        list_record(pool, TN_APR_CLEANUPS, record, data, plain_cleanup, child_cleanup);
+    else
+        add(pool, data, plain_cleanup, child_cleanup, TN_APR_CLEANUPS);
+}
+
+void apr_pool_pre_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function plain_cleanup)
+{
+    if (p && tn_apr_state_get(tn_from_apr(p)))
+        add(tn_from_apr(p), data, plain_cleanup, NULL, TN_APR_PRE_CLEANUPS);
+}
+
+/* Looks through `limit` records at most. Returns false if the answer lies beyond them; otherwise
+ * `*match` is the newest match, or NULL. */
+TN_FAST bool scan(tarn_pool *pool, enum tn_apr_list list, const void *data,
+                  tn_apr_function function, bool should_kill, size_t limit, tarn_cleanup **match)
+{
+    tarn_cleanup **link = list_of(pool, list);
+    for (; *link && !tn_apr_matches(*link, data, function); link = &(*link)->next)
+        if (--limit == 0)
+            return false;
+    *match = *link;
+    if (*match && should_kill)
+        tarn_head_cancel_cleanup(&pool->head, link, *match);
+    return true;
+}
+
+TN_SLOW static tarn_cleanup *find_in_long_list(tarn_pool *pool, enum tn_apr_list list,
+                                               const void *data, tn_apr_function function,
+                                               bool should_kill)
+{
+    struct tn_apr_state *const state =
+        is_indexed(pool, list) ? tn_apr_state_of(pool) : tn_apr_state_try_get(pool);
+    struct tn_apr_index *index = state ? tn_apr_index_detach(&state->indexes[list]) : NULL;
+    if (state && !index)
+        index = tn_apr_index_build(*list_of(pool, list));
+    tarn_cleanup *match = NULL;
+    if (!index) {
+        scan(pool, list, data, function, should_kill, SIZE_MAX, &match);
+        return match;
+    }
+    match = tn_apr_index_find(index, data, function, should_kill);
+    if (match && should_kill)
+        tarn_head_cancel_cleanup(&pool->head, list_of(pool, list), match);
+    tn_apr_index_attach(&state->indexes[list], index);
+    return match;
+}
+
+/* Returns the list's newest match, or NULL. It cannot fail. */
+TN_FAST tarn_cleanup *find(tarn_pool *pool, enum tn_apr_list list, const void *data,
+                           tn_apr_function function, bool should_kill)
+{
+    tarn_cleanup *match;
+    if (!is_indexed(pool, list) &&
+        TN_LIKELY(scan(pool, list, data, function, should_kill, SHORT_SEARCH_RECORDS, &match)))
+        return match;
+    return find_in_long_list(pool, list, data, function, should_kill);
+}
+
+void apr_pool_cleanup_kill(apr_pool_t *p, const void *data, tn_apr_function cleanup)
+{
+    tarn_pool *const pool = tn_from_apr(p);
+    if (TN_UNLIKELY(!pool))
+        return;
+    find(pool, TN_APR_CLEANUPS, data, cleanup, true);
+    if (pool->extra && pool->extra->pre_cleanups)
+        find(pool, TN_APR_PRE_CLEANUPS, data, cleanup, true);
+}
+
+apr_status_t apr_pool_cleanup_run(apr_pool_t *p, void *data, tn_apr_function cleanup)
+{
+    apr_pool_cleanup_kill(p, data, cleanup);
+    return cleanup(data);
+}
+
+void apr_pool_child_cleanup_set(apr_pool_t *p, const void *data, tn_apr_function plain_cleanup,
+                                tn_apr_function child_cleanup)
+{
+    tarn_cleanup *const record =
+        p ? find(tn_from_apr(p), TN_APR_CLEANUPS, data, plain_cleanup, false) : NULL;
+    if (record)
+        record->companion = (void (*)(void))child_cleanup;
+}
+
+apr_status_t apr_pool_cleanup_null(void *data)
+{
+    (void)data;
+    return APR_SUCCESS;
+}
+
+/* As in a teardown, a record leaves the list and is blanked before its call. */
+static void run_child_functions(tarn_pool *pool)
+{
+    for (tarn_cleanup *record; (record = pool->head.cleanups);) {
+        const bool is_armed = record->callback && record->companion;
+        pool->head.cleanups = record->next;
+        record->callback = NULL;
+        if (is_armed)
+            ((tn_apr_function)record->companion)(record->data);
+    }
+}
+
+void apr_pool_cleanup_for_exec(void)
+{
+    for (struct tn_walk walk = tn_walk_from(tn_apr_global_pool); walk.pool; tn_walk_next(&walk))
+        run_child_functions(walk.pool);
+}
