@@ -1,4 +1,4 @@
-# `make fuzz` runs each libFuzzer target for FUZZ_SECONDS. An input that fails is left in
+# `make fuzz` runs the libFuzzer targets, for FUZZ_SECONDS a run. An input that fails is left in
 # test/fuzz/; give it to the target to repeat the failure.
 FUZZ_CC = clang
 FUZZ_SECONDS = 60
@@ -14,9 +14,12 @@ $(FUZZERS):
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) $(lib_libcore_la_LIBADD)
 
+FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
+    -artifact_prefix=test/fuzz/
+
+# Under ASan tarn takes its red-zoned path by itself; TARN_CHECK=0 keeps it on the fast ones.
 .PHONY: fuzz
 fuzz: $(FUZZERS)
-	for fuzzer in $(FUZZERS); do \
-	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
-	        -artifact_prefix=$$fuzzer- || exit; \
-	done
+	test/fuzz/settings $(FUZZ_OPTIONS)
+	test/fuzz/format $(FUZZ_OPTIONS)
+	TARN_CHECK=0 test/fuzz/format $(FUZZ_OPTIONS)
