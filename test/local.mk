@@ -25,7 +25,7 @@ test_support_libsupport_la_SOURCES = \
     test/support/resident.c
 
 # Prints "N passed, N failed, N skipped" for the last `make check`.
-.PHONY: totals
+.PHONY: totals check-is-missing
 totals:
 	@$(AWK) -f $(srcdir)/test/support/totals.awk $(wildcard $(TEST_LOGS)) </dev/null
 
@@ -38,7 +38,6 @@ if !HAVE_CHECK
 # Through a variable, the prerequisite joins Automake's rule instead of replacing it.
 CHECK_ENTRY = check-am
 $(CHECK_ENTRY): check-is-missing
-.PHONY: check-is-missing
 check-is-missing:
 	@echo 'The tests need the Check framework (Debian and Ubuntu: the package "check").' >&2
 	@echo 'Install it and run configure again.' >&2
