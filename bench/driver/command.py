@@ -77,6 +77,6 @@ def main() -> None:
             results = run_rows(Runner(Path(work), options.seed), rows, options)
         print(*table.summary(results), sep="\n")
         if options.write_docs:
-            (page.write_drop_in if options.drop_in else page.write_native)(results)
+            (page.write_drop_in if options.drop_in else page.write_native)(results, options.rounds)
     except BenchError as error:
         sys.exit(f"bench: {error}")

@@ -14,7 +14,7 @@ PAGE = SOURCE / "docs/performance.md"
 CHART = SOURCE / "docs/performance.svg"
 
 
-def machine() -> str:
+def conditions(rounds: int) -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     compiler = subprocess.check_output([*COMPILER, "--version"], text=True).splitlines()[0]
     kernel = ".".join(platform.release().split(".")[:2])
@@ -22,6 +22,7 @@ def machine() -> str:
         f"Measured on {len(os.sched_getaffinity(0))} cores of"
         f" {model[1] if model else 'an unnamed processor'} ({platform.machine()}),"
         f" with Linux {kernel}, {' '.join(platform.libc_ver())} and {compiler}."
+        f"\nEach time is the median of {rounds} processes."
     )
 
 
@@ -31,13 +32,15 @@ def replace_region(name: str, markdown: str) -> None:
     _, found, after = rest.partition(end)
     if not found:
         raise BenchError(f"{PAGE} lacks the lines {begin} and {end}")
-    PAGE.write_text(f"{before}{begin}\n\n{machine()}\n\n{markdown}\n\n{end}{after}")
+    PAGE.write_text(f"{before}{begin}\n\n{markdown}\n\n{end}{after}")
 
 
-def write_native(results: list[Result]) -> None:
-    replace_region("results", table.native_markdown(results, CHART.name))
+def write_native(results: list[Result], rounds: int) -> None:
+    replace_region(
+        "results", f"{conditions(rounds)}\n\n{table.native_markdown(results, CHART.name)}"
+    )
     CHART.write_text(chart.draw(results))
 
 
-def write_drop_in(results: list[Result]) -> None:
-    replace_region("drop-in", table.drop_in_markdown(results))
+def write_drop_in(results: list[Result], rounds: int) -> None:
+    replace_region("drop-in", f"{conditions(rounds)}\n\n{table.drop_in_markdown(results)}")
