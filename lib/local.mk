@@ -26,11 +26,14 @@ noinst_LTLIBRARIES += lib/libcore.la
 lib_libcore_la_CPPFLAGS = $(LIBRARY_CPPFLAGS)
 lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libcore_la_LDFLAGS =
-lib_libcore_la_LIBADD = $(UUID_LIBS) -lm
+lib_libcore_la_LIBADD = $(UUID_LIBS) -ldl -lm
 lib_libcore_la_SOURCES = \
     lib/os/gate.c \
+    lib/os/message.c \
     lib/os/os.c \
+    lib/os/poison.c \
     lib/os/settings.c \
+    lib/os/site.c \
     lib/heap/block.c \
     lib/heap/budget.c \
     lib/heap/central.c \

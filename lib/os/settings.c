@@ -1,32 +1,24 @@
 /* Parses sizes and switches as people type them, and explains the ones that it refuses. */
 #include "os/settings.h"
 
-#include <errno.h>
+#include "os/message.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     DECIMAL_BASE = 10,
-    HEX_BASE = 16,
     /* Each unit is 2^10 of the one before. */
     UNIT_STEP_BITS = 10,
     /* Enough to recognise a value; a longer one is cut. */
     SHOWN_VALUE_BYTES = 64,
-    /* Holds a name, a cause and a value whose every byte is escaped to four. */
-    MESSAGE_BYTES = 512,
 };
 
 /* A part of a string: [start, end). */
 struct range {
     const char *start;
     const char *end;
-};
-
-struct message {
-    char text[MESSAGE_BYTES];
-    size_t length;
 };
 
 static bool is_blank(char c)
@@ -144,45 +136,14 @@ bool tn_parse_switch(const char *text, bool *on)
     return false;
 }
 
-/* Always leaves room for the newline. */
-static void append(struct message *message, const char *text)
-{
-    const size_t length = strnlen(text, sizeof message->text - 1 - message->length);
-    memcpy(message->text + message->length, text, length);
-    message->length += length;
-}
-
-/* Only printable ASCII goes out, so that a value can neither forge a line nor steer a terminal. */
-static void append_escaped(struct message *message, unsigned char byte)
-{
-    static const char hex[] = "0123456789abcdef";
-    if (byte < ' ' || byte > '~')
-        append(message,
-               (const char[]){'\\', 'x', hex[byte / HEX_BASE], hex[byte % HEX_BASE], '\0'});
-    else if (byte == '"' || byte == '\\')
-        append(message, (const char[]){'\\', (char)byte, '\0'});
-    else
-        append(message, (const char[]){(char)byte, '\0'});
-}
-
-/* One write keeps the line whole, and stdio could allocate. */
 static void complain(const char *name, const char *value, const char *cause)
 {
-    struct message message = {.length = 0};
-    append(&message, "tarn: ignoring ");
-    append(&message, name);
-    append(&message, "=\"");
-    const size_t shown = strnlen(value, SHOWN_VALUE_BYTES);
-    for (size_t i = 0; i < shown; i++)
-        append_escaped(&message, (unsigned char)value[i]);
-    append(&message, value[shown] ? "\"...: " : "\": ");
-    append(&message, cause);
-    message.text[message.length++] = '\n';
-
-    const int saved_errno = errno;
-    while (write(STDERR_FILENO, message.text, message.length) < 0 && errno == EINTR)
-        continue;
-    errno = saved_errno;
+    struct tn_message message = {.length = 0};
+    tn_message_format(&message, "tarn: ignoring %s=\"", name);
+    tn_message_escape(&message, value, SHOWN_VALUE_BYTES);
+    tn_message_format(&message, "\"%s: %s", value[strnlen(value, SHOWN_VALUE_BYTES)] ? "..." : "",
+                      cause);
+    tn_message_send(&message);
 }
 
 const char *tn_setting_text(const char *name)

@@ -9,7 +9,7 @@ CLEANFILES += $(FUZZERS)
 
 # The library is compiled again, with instrumentation; libcore.la stands for its headers.
 test/fuzz/format: test/fuzz/format.c test/text/format_case.c $(lib_libcore_la_SOURCES) lib/libcore.la
-test/fuzz/settings: test/fuzz/settings.c lib/os/settings.c
+test/fuzz/settings: test/fuzz/settings.c lib/os/settings.c lib/os/message.c
 $(FUZZERS):
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) $(lib_libcore_la_LIBADD)
