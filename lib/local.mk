@@ -59,6 +59,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/limit.c \
     lib/pool/nodes.c \
     lib/pool/process.c \
+    lib/pool/quarantine.c \
     lib/pool/refill.c \
     lib/pool/reparent.c \
     lib/pool/resize.c \
@@ -67,7 +68,12 @@ lib_libcore_la_SOURCES = \
     lib/pool/teardown.c \
     lib/pool/trim.c \
     lib/pool/verify.c \
-    lib/pool/walk.c
+    lib/pool/walk.c \
+    lib/pool/watch.c \
+    lib/pool/watch_cleanup.c \
+    lib/pool/watch_memory.c \
+    lib/pool/watch_report.c \
+    lib/pool/watch_strip.c
 
 # nodelete: thread destructors and fork handlers point into the library after a dlclose.
 lib_LTLIBRARIES += lib/libtarn.la

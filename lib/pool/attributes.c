@@ -1,5 +1,6 @@
 /* Reading and setting what a pool knows about itself. */
 #include "pool/extra.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -8,6 +9,7 @@ enum { UTF8_TAIL_MASK = 0xC0, UTF8_TAIL_BITS = 0x80, UTF8_MAX_TAIL_BYTES = 3 };
 
 tarn_pool *tarn_pool_parent(const tarn_pool *pool)
 {
+    tn_watch_check_use(pool);
     tarn_pool *const parent = tn_pool_above(pool);
     return parent == &tn_world.pool ? NULL : parent;
 }
@@ -47,11 +49,13 @@ int tarn_pool_set_tag(tarn_pool *pool, const char *tag)
 
 const char *tarn_pool_tag(const tarn_pool *pool)
 {
+    tn_watch_check_use(pool);
     return pool->extra && pool->extra->has_tag ? pool->extra->tag : NULL;
 }
 
 int tarn_pool_set_oom_handler(tarn_pool *pool, void (*handler)(tarn_pool *pool, size_t size))
 {
+    tn_watch_check_use(pool);
     TN_STORE(pool->oom_handler, (void (*)(void))handler);
     return 0;
 }
@@ -70,6 +74,7 @@ void *tn_pool_fail(tarn_pool *pool, size_t size)
 
 tarn_allocator *tarn_pool_allocator(const tarn_pool *pool)
 {
+    tn_watch_check_use(pool);
     return tn_pool_has(pool, TN_POOL_EXPLICIT) ? pool->allocator : &tn_default_allocator;
 }
 

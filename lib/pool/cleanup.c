@@ -1,6 +1,7 @@
 #include "pool/cleanup.h"
 
 #include "pool/extra.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -23,13 +24,16 @@ static uint32_t sweep_list(struct tarn_pool_head *head, tarn_cleanup **link)
     return waiting;
 }
 
-static void sweep(tarn_pool *pool)
+bool tn_cleanups_sweep_if_due(tarn_pool *pool)
 {
     struct tarn_pool_head *const head = &pool->head;
+    if (head->cleanups_cancelled <= head->cleanups_listed / RECORDS_PER_BLANK)
+        return false;
     const uint32_t waiting = sweep_list(head, &head->cleanups) +
                              (pool->extra ? sweep_list(head, &pool->extra->pre_cleanups) : 0);
     TARN_STORE(head->cleanups_cancelled, 0);
     TARN_STORE(head->cleanups_listed, waiting);
+    return true;
 }
 
 tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
@@ -38,11 +42,8 @@ tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
     tarn_cleanup *record;
     if (tarn_head_take_cleanup(head, &record))
         return record;
-    if (head->cleanups_cancelled > head->cleanups_listed / RECORDS_PER_BLANK) {
-        sweep(pool);
-        if (tarn_head_take_cleanup(head, &record))
-            return record;
-    }
+    if (tn_cleanups_sweep_if_due(pool) && tarn_head_take_cleanup(head, &record))
+        return record;
     return tarn_alloc_slow(pool, sizeof *record);
 }
 
@@ -52,12 +53,14 @@ static tarn_cleanup *add(tarn_pool *pool, bool is_pre, void (*callback)(void *da
         errno = EINVAL;
         return NULL;
     }
-    tarn_cleanup *const record =
-        !is_pre || tn_extra_get(pool) ? tn_cleanup_take_record(pool) : NULL;
+    if (is_pre && !tn_extra_get(pool))
+        return NULL;
+    tarn_cleanup **const list = is_pre ? &pool->extra->pre_cleanups : &pool->head.cleanups;
+    if (tn_is_watched(pool))
+        return tn_watch_add_cleanup(pool, list, callback, data);
+    tarn_cleanup *const record = tn_cleanup_take_record(pool);
     if (record)
-        tarn_head_list_cleanup(&pool->head,
-                               is_pre ? &pool->extra->pre_cleanups : &pool->head.cleanups, record,
-                               callback, data);
+        tarn_head_list_cleanup(&pool->head, list, record, callback, data);
     return record;
 }
 
@@ -71,14 +74,9 @@ tarn_cleanup *tarn_cleanup_register_pre(tarn_pool *pool, void (*callback)(void *
     return add(pool, true, callback, data);
 }
 
-static tarn_cleanup *record_of(tarn_cleanup *handle)
-{
-    return (tarn_cleanup *)((uintptr_t)handle & ~(uintptr_t)TARN_CLEANUP_WATCHED_BIT);
-}
-
 void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup)
 {
-    tarn_cleanup_cancel(pool, record_of(cleanup));
+    tn_watch_cancel_cleanup(pool, cleanup);
 }
 
 static void do_nothing(void *data)
@@ -88,7 +86,9 @@ static void do_nothing(void *data)
 
 void tarn_cleanup_run(tarn_pool *pool, tarn_cleanup *cleanup)
 {
-    tarn_cleanup *const record = record_of(cleanup);
+    tarn_cleanup *const record = (uintptr_t)cleanup & TARN_CLEANUP_WATCHED_BIT
+                                     ? tn_watch_cleanup_record(pool, cleanup)
+                                     : cleanup;
     if (!record || !record->callback || record->callback == do_nothing)
         return;
     /* The record stays listed during the call, so it cannot be used again before the callback has
@@ -97,5 +97,5 @@ void tarn_cleanup_run(tarn_pool *pool, tarn_cleanup *cleanup)
     record->callback = do_nothing;
     callback(record->data);
     if (record->callback == do_nothing)
-        tarn_cleanup_cancel(pool, record);
+        tarn_cleanup_cancel(pool, cleanup);
 }

@@ -26,6 +26,9 @@ TN_FAST void tn_cleanups_run(tarn_pool *pool, tarn_cleanup **list, bool is_forei
     }
 }
 
+/* Makes the blank records spare, if there are enough to be worth it. */
+bool tn_cleanups_sweep_if_due(tarn_pool *pool);
+
 /* Returns a record that is on no list, or fails as an allocation does. */
 TN_LAYER_API tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool);
 

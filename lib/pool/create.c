@@ -1,8 +1,10 @@
 /* Making pools. */
+#include "pool/extra.h"
 #include "pool/limit.h"
 #include "pool/siblings.h"
 #include "pool/sizing.h"
 #include "pool/trim.h"
+#include "pool/watch.h"
 
 /* What a new pool is to be. */
 struct traits {
@@ -12,6 +14,7 @@ struct traits {
     };
     void (*oom_handler)(void);
     struct tn_limit *limit;
+    const void *site;
     uint8_t flags;
     uint8_t hint_key;
 };
@@ -24,6 +27,7 @@ TN_FAST struct traits inherit(const tarn_pool *parent, const void *site)
     return (struct traits){.allocator = parent->allocator,
                            .oom_handler = TN_LOAD(parent->oom_handler),
                            .limit = parent->limit,
+                           .site = site,
                            .flags = TN_LOAD(parent->flags) & TN_POOL_INHERITED,
                            .hint_key = tn_sizing_key(parent, site)};
 }
@@ -80,14 +84,18 @@ static unsigned choose_class(struct tn_thread *self, tarn_pool *list, uint8_t hi
 static tarn_pool *take_and_build(struct tn_thread *self, tarn_pool *list, struct traits traits,
                                  bool *is_over_limit)
 {
-    unsigned size_class = choose_class(self, list, traits.hint_key);
+    const bool is_watched = traits.flags & TN_POOL_WATCHED;
+    unsigned size_class =
+        is_watched ? TN_WATCH_SIZE_CLASS : choose_class(self, list, traits.hint_key);
     if (!tn_limit_charge(traits.limit, NULL, tn_class_bytes[size_class])) {
-        size_class = 0;
+        size_class = is_watched ? size_class : 0;
         if ((*is_over_limit = !tn_limit_charge(traits.limit, NULL, tn_class_bytes[size_class])))
             return NULL;
     }
     struct tn_block *const block = tn_cache_take_small(&self->cache, size_class);
     tarn_pool *const pool = block ? build(block, size_class, traits) : NULL;
+    if (pool && is_watched)
+        tn_watch_begin(pool, traits.site);
     if (pool && tn_siblings_add(self, list, pool))
         return pool;
     tn_limit_refund(traits.limit, NULL, tn_class_bytes[size_class]);
@@ -96,6 +104,8 @@ static tarn_pool *take_and_build(struct tn_thread *self, tarn_pool *list, struct
 
 static tarn_pool *try_create(tarn_pool *parent, struct traits traits, bool *is_over_limit)
 {
+    if ((traits.flags & TN_POOL_WATCHED) && !tn_watch_settle())
+        traits.flags &= (uint8_t)~TN_POOL_WATCHED;
     struct tn_thread *const self = tn_thread_enter();
     tarn_pool *const list = tn_siblings_choose_list(self, parent);
     if (tn_thread_is_cut_off(self) && (traits.flags & TN_POOL_HOLDS_ALLOCATOR))
@@ -109,11 +119,16 @@ static tarn_pool *try_create(tarn_pool *parent, struct traits traits, bool *is_o
 
 TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const struct traits *traits)
 {
+    tn_watch_check_use(parent);
     bool is_over_limit = false;
     tarn_pool *pool = try_create(parent, *traits, &is_over_limit);
     if (!pool && !is_over_limit) {
         tn_trim();
         pool = try_create(parent, *traits, &is_over_limit);
+    }
+    if (pool && tn_is_watched(pool) && !tn_extra_try_get(pool)) {
+        tarn_pool_destroy(pool);
+        pool = NULL;
     }
     if (!pool && !(traits->flags & TN_POOL_FOREIGN))
         return tn_pool_fail(parent, TN_SMALLEST_CLASS_BYTES);

@@ -1,5 +1,6 @@
 /* User data: a hash table in the pool's own memory. */
 #include "pool/extra.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -29,6 +30,7 @@ static uint32_t hash_of(const char *key)
 
 static struct entry *find(const tarn_pool *pool, const char *key, uint32_t hash)
 {
+    tn_watch_check_use(pool);
     const struct tn_data_table *const table = pool->extra ? pool->extra->data : NULL;
     struct entry *entry = table ? table->buckets[hash & (table->bucket_count - 1)] : NULL;
     while (entry && (entry->hash != hash || strcmp(entry->key, key) != 0))

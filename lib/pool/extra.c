@@ -1,6 +1,7 @@
 #include "pool/extra.h"
 
 #include "pool/trim.h"
+#include "pool/watch.h"
 
 static struct tn_extra *attach_extra(tarn_pool *pool)
 {
@@ -17,6 +18,7 @@ static struct tn_extra *attach_extra(tarn_pool *pool)
 
 struct tn_extra *tn_extra_try_get(tarn_pool *pool)
 {
+    tn_watch_check_use(pool);
     if (!pool->extra && !attach_extra(pool)) {
         tn_trim();
         attach_extra(pool);

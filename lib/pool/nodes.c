@@ -2,6 +2,7 @@
 
 #include "pool/limit.h"
 #include "pool/trim.h"
+#include "pool/watch.h"
 
 /* Under a limit a block takes this share of the room at most, which leaves some for other pools. */
 enum { BLOCKS_PER_ROOM = 4 };
@@ -39,7 +40,10 @@ tarn_memnode *tn_nodes_take(struct tn_thread **self, tarn_pool *pool,
 void tn_nodes_give(struct tn_thread *self, tarn_pool *pool, struct tn_block *chain, size_t bytes)
 {
     tn_limit_refund(pool->limit, NULL, bytes);
-    tn_node_give(self, tn_pool_explicit_allocator(pool), chain, 0);
+    if (tn_is_watched(pool))
+        tn_watch_release_nodes(self, pool, chain);
+    else
+        tn_node_give(self, tn_pool_explicit_allocator(pool), chain, 0);
 }
 
 void tn_nodes_release_one(struct tn_thread *self, tarn_pool *pool, tarn_memnode *node)

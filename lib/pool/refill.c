@@ -3,6 +3,7 @@
 #include "os/os.h"
 #include "pool/nodes.h"
 #include "pool/sizing.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -100,6 +101,11 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
 /* Every request that the inline paths and the thread's cache cannot serve comes here. */
 TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bool must_be_zero)
 {
+    if (tn_is_watched(pool)) {
+        void *const memory =
+            tn_watch_allocate(pool, &(struct tn_refill){size, alignment, 0, must_be_zero});
+        return memory ? memory : tn_pool_fail(pool, size);
+    }
     /* Even an empty allocation has an address of its own, inside the pool. */
     const struct tn_refill refill = {tn_max(size, 1), alignment, 0, must_be_zero};
     void *memory;

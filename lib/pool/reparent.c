@@ -2,6 +2,7 @@
 #include "pool/limit.h"
 #include "pool/siblings.h"
 #include "pool/trim.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -51,6 +52,8 @@ static bool would_make_cycle(const tarn_pool *pool, const tarn_pool *parent)
 
 int tarn_pool_reparent(tarn_pool *pool, tarn_pool *parent)
 {
+    tn_watch_check_use(pool);
+    tn_watch_check_use(tn_pool_or_world(parent));
     if (would_make_cycle(pool, parent)) {
         errno = EINVAL;
         return -1;

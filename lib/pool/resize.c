@@ -2,6 +2,7 @@
 #include "allocator/reclaim.h"
 #include "pool/nodes.h"
 #include "pool/refill.h"
+#include "pool/watch.h"
 
 /* An allocation that moves to grow past this gets a node of its own, so that its next move leaves
  * nothing behind. Smaller ones are never looked up. */
@@ -46,6 +47,8 @@ void tarn_free(tarn_pool *pool, void *memory, size_t size)
         TARN_STORE(pool->head.cursor, (char *)memory);
         return;
     }
+    if (tn_is_watched(pool))
+        tn_watch_free(pool, memory, size);
     tarn_memnode *const node = solo_node_of(pool, memory, size);
     if (node)
         release_solo(pool, node, size);
@@ -69,7 +72,10 @@ static void *new_place(tarn_pool *pool, size_t old_size, size_t new_size)
         refill.solo_size = tn_max(new_size, old_size + old_size / 2); /* so copying stays linear */
     else if (tarn_head_take(&pool->head, refill.size, TARN_ALIGNMENT_BYTES, &memory))
         return memory;
-    return tn_refill(pool, &refill);
+    if (!tn_is_watched(pool))
+        return tn_refill(pool, &refill);
+    refill.size = new_size;
+    return tn_watch_allocate(pool, &refill);
 }
 
 void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
@@ -80,7 +86,9 @@ void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_si
         return memory;
 
     tarn_memnode *const node = solo_node_of(pool, memory, old_size);
-    const size_t capacity = node ? (size_t)(tn_node_end(node) - (char *)memory) : old_size;
+    size_t capacity = node ? (size_t)(tn_node_end(node) - (char *)memory) : old_size;
+    if (tn_is_watched(pool))
+        capacity = tn_watch_capacity(pool, memory, old_size, node);
     const bool is_wasteful = node && new_size < old_size && capacity > TN_PAGE_BYTES &&
                              new_size < capacity / MAX_SOLO_SLACK_FACTOR;
     void *const moved =
@@ -92,6 +100,8 @@ void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_si
     }
     if (new_size > capacity)
         return tn_pool_fail(pool, new_size);
+    if (tn_is_watched(pool))
+        tn_watch_resize(pool, memory, old_size, new_size);
     if (node)
         TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
     return memory;

@@ -1,6 +1,8 @@
 #include "pool/siblings.h"
 
+#include "pool/quarantine.h"
 #include "pool/walk.h"
+#include "pool/watch.h"
 
 enum {
     /* A guest that adds this many children in a row gets an annex. */
@@ -17,14 +19,17 @@ enum {
 static struct tn_annex world_guests = {
     .header.pool = {.holder = &tn_world.pool, .flags = TN_POOL_ANNEX | TN_POOL_ORDERED}};
 
-struct tn_first_block tn_world = {.pool = {.annexes = &world_guests.header.pool}};
+struct tn_first_block tn_world = {
+    .pool = {.annexes = &world_guests.header.pool, .flags = TN_POOL_WATCHED}};
 
 /* Set by any thread, and cleared with all of them stopped. */
 static atomic_bool may_have_queues;
 
 static void free_header(struct tn_thread *self, tarn_pool *pool)
 {
-    if (!tn_cache_push_small(&self->cache, pool->size_class, tn_pool_block(pool)))
+    if (tn_is_watched(pool))
+        tn_quarantine_header(self, pool);
+    else if (!tn_cache_push_small(&self->cache, pool->size_class, tn_pool_block(pool)))
         tn_cache_give_small(&self->cache, pool->size_class, tn_pool_block(pool));
 }
 

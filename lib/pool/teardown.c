@@ -6,6 +6,7 @@
 #include "pool/process.h"
 #include "pool/siblings.h"
 #include "pool/sizing.h"
+#include "pool/watch.h"
 
 /* With its first block, a cleared pool stays under the 64 KiB that the interface promises. */
 #define MAX_KEPT_NODE_BYTES (32 * TN_KIB)
@@ -56,12 +57,16 @@ static void disentangle(struct tn_thread *self, tarn_pool *pool)
 /* Frees a pool whose callbacks have all run, and leaves the gate. */
 TN_SLOW static void dispose(struct tn_thread *self, tarn_pool *pool)
 {
+    if (tn_is_watched(pool))
+        tn_watch_end(self, pool);
     if (TN_LOAD(pool->first_child))
         tn_siblings_orphan(self, pool);
     tn_nodes_release(self, pool, &tn_pool_block(pool)->next, tn_class_bytes[pool->size_class]);
     if (tn_pool_has(pool, ENTANGLED_FLAGS))
         disentangle(self, pool);
-    if (pool->extra)
+    if (tn_is_watched(pool))
+        tn_watch_entomb(self, pool);
+    else if (pool->extra)
         tn_extra_release(self, pool);
     tarn_pool *const clogged_list = tn_siblings_bury(self, pool);
     tn_thread_leave(self);
@@ -145,6 +150,7 @@ TN_SLOW static void count_and_dispose(tarn_pool *pool)
 
 TN_SLOW static void destroy_generally(tarn_pool *pool)
 {
+    tn_watch_check_destroy(pool);
     tear_down(pool);
     count_and_dispose(pool);
 }
@@ -255,7 +261,9 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
     struct tn_block **chain = &tn_pool_block(pool)->next;
     tarn_memnode *const newest = tn_node_of(*chain);
     size_t kept_bytes = tn_class_bytes[pool->size_class];
-    if (newest && should_keep(self, pool, newest)) {
+    if (tn_is_watched(pool)) {
+        tn_watch_rewind(self, pool);
+    } else if (newest && should_keep(self, pool, newest)) {
         tn_pool_set_window(pool, tn_node_data(newest), tn_node_end(newest), 0);
         kept_bytes += tn_node_bytes(newest);
         chain = &newest->block.next;
@@ -269,6 +277,7 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
 
 TN_SLOW static void clear_generally(tarn_pool *pool)
 {
+    tn_watch_check_use(pool);
     tear_down(pool);
     tell_layer(pool, false);
     rewind_generally(pool);

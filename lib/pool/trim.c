@@ -3,6 +3,7 @@
 
 #include "allocator/reclaim.h"
 #include "heap/budget.h"
+#include "pool/quarantine.h"
 #include "pool/siblings.h"
 
 static void drain_queues(void)
@@ -17,6 +18,7 @@ static void drain_queues(void)
 size_t tn_trim(void)
 {
     drain_queues();
+    tn_quarantine_empty();
     return tn_reclaim_all();
 }
 
