@@ -6,6 +6,8 @@ static _Atomic size_t fixed_ceiling_bytes;
 static _Atomic size_t granted_bytes;
 static atomic_bool has_refusals;
 static _Atomic uint64_t epoch_end_ms;
+static _Atomic size_t least_granted_bytes; /* in this epoch; a lost update does no harm */
+static _Atomic size_t most_granted_bytes;
 
 static _Atomic size_t extra_bytes; /* written under the page heap's lock, read anywhere */
 
@@ -40,13 +42,18 @@ size_t tn_budget_grant(size_t least, size_t most)
         if (amount < least)
             return 0;
     } while (!atomic_compare_exchange_weak(&granted_bytes, &granted, granted + amount));
+    if (granted + amount > TN_LOAD(most_granted_bytes))
+        TN_STORE(most_granted_bytes, granted + amount);
     return amount;
 }
 
 void tn_budget_repay(size_t bytes)
 {
-    if (bytes > 0)
-        granted_bytes -= bytes;
+    if (bytes == 0)
+        return;
+    const size_t granted = granted_bytes -= bytes;
+    if (granted < TN_LOAD(least_granted_bytes))
+        TN_STORE(least_granted_bytes, granted);
 }
 
 void tn_budget_note_refusal(void)
@@ -94,7 +101,12 @@ void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes)
 
 void tn_budget_end_epoch_locked(size_t out_bytes)
 {
-    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes));
+    /* A cycle that an allocator's cache serves never reaches the page heap: it shows as credit that
+     * was repaid and bought again. */
+    const size_t granted = granted_bytes;
+    const size_t cached_swing = tn_excess(atomic_exchange(&most_granted_bytes, granted),
+                                          atomic_exchange(&least_granted_bytes, granted));
+    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes + cached_swing));
     least_out_bytes = most_out_bytes = out_bytes;
     earlier_released_bytes = released_bytes;
     released_bytes = 0;
