@@ -1,0 +1,153 @@
+/* Forking while other threads are inside tarn. */
+#include "stress/churn.h"
+#include "stress/kernel.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { FORKS = 500, HANG_SECONDS = 60 };
+
+static atomic_bool is_stopping;
+static tarn_allocator *allocator;
+static tarn_pool *server;
+
+/* Also passes pools through a slot, so that threads destroy each other's. */
+static void *churn_until_stopped(void *unused)
+{
+    static _Atomic(tarn_pool *) slot;
+    for (size_t turn = 0; !is_stopping; turn++) {
+        churn(turn % 2 ? server : NULL, turn);
+        tarn_pool_destroy(atomic_exchange(&slot, new_pool(server)));
+    }
+    return unused;
+}
+
+static void *churn_once(void *turn)
+{
+    churn(server, *(size_t *)turn);
+    return NULL;
+}
+
+static void *start_threads_until_stopped(void *unused)
+{
+    for (size_t turn = 0; !is_stopping; turn++)
+        run_in_thread(churn_once, &turn);
+    return unused;
+}
+
+static void *trim_until_stopped(void *unused)
+{
+    for (size_t turn = 0; !is_stopping; turn++) {
+        tarn_heap_trim();
+        tarn_allocator_set_max_free(allocator, turn % 3 * MIB);
+        REQUIRE(test_pool_stats(NULL).pools > 0);
+        usleep(200);
+    }
+    return unused;
+}
+
+static _Noreturn void be_child(tarn_pool *inherited, const size_t *cleanups_run)
+{
+    alarm(HANG_SECONDS);
+    for (size_t turn = 0; turn < 20; turn++)
+        churn(turn % 2 ? server : inherited, turn);
+    tarn_pool_destroy(inherited);
+    REQUIRE(*cleanups_run == 1);
+    tarn_allocator_free(allocator, tarn_allocator_alloc(allocator, MIB));
+    REQUIRE(test_pool_stats(NULL).pools > 0);
+    tarn_heap_trim();
+    test_verify();
+    _exit(0);
+}
+
+START_TEST(no_child_hangs)
+{
+    simulate_kernel(_i ? PLAIN_KERNEL : REAL_KERNEL);
+    signal(SIGALRM, SIG_DFL);
+    allocator = new_allocator();
+    server = new_pool_with(NULL, allocator);
+    size_t cleanups_run = 0;
+    tarn_pool *const inherited = new_pool(server);
+    defer(inherited, count_call, &cleanups_run);
+    const pthread_t threads[] = {
+        start_thread(churn_until_stopped, NULL),
+        start_thread(churn_until_stopped, NULL),
+        start_thread(start_threads_until_stopped, NULL),
+        start_thread(trim_until_stopped, NULL),
+    };
+    for (size_t i = 0; i < FORKS; i++) {
+        const pid_t child = fork();
+        if (child == 0)
+            be_child(inherited, &cleanups_run);
+        ck_assert_int_eq(wait_for(child), 0);
+    }
+    is_stopping = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        join_thread(threads[i]);
+    tarn_pool_destroy(server);
+    tarn_allocator_destroy(allocator);
+    require_nothing_held();
+    test_verify();
+}
+END_TEST
+
+static pthread_barrier_t meeting;
+static size_t bystander_cleanups_run;
+static const void *bystander_memory;
+
+static void *stand_by(void *unused)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    defer(pool, count_call, &bystander_cleanups_run);
+    bystander_memory = filled(pool, 10 * KIB, 'b');
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    tarn_pool_destroy(pool);
+    return unused;
+}
+
+START_TEST(the_child_leaves_other_threads_pools_alone)
+{
+    pthread_barrier_init(&meeting, NULL, 2);
+    const pthread_t bystander = start_thread(stand_by, NULL);
+    pthread_barrier_wait(&meeting);
+    const pid_t child = fork();
+    if (child == 0) {
+        tarn_heap_trim();
+        use_memory(new_pool(NULL), 4 * MIB, KIB);
+        _exit(bystander_cleanups_run != 0 || !is_filled(bystander_memory, 10 * KIB, 'b'));
+    }
+    ck_assert_int_eq(wait_for(child), 0);
+    pthread_barrier_wait(&meeting);
+    join_thread(bystander);
+}
+END_TEST
+
+static void fork_here(void *child)
+{
+    *(pid_t *)child = fork();
+}
+
+START_TEST(a_callback_may_fork)
+{
+    pid_t child = -1;
+    size_t cleanups_run = 0;
+    tarn_pool *const pool = new_pool(NULL);
+    defer(pool, count_call, &cleanups_run);
+    defer(new_pool(pool), fork_here, &child);
+    tarn_pool_destroy(pool);
+    REQUIRE(cleanups_run == 1);
+    require_nothing_held();
+    if (child == 0)
+        _exit(0);
+    ck_assert_int_eq(wait_for(child), 0);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *const suite = suite_create("forks");
+    ADD_CASE(suite, "quiet", NULL, the_child_leaves_other_threads_pools_alone, a_callback_may_fork);
+    tcase_add_loop_test(ADD_CASE(suite, "busy", TAG_SLOW, NULL), no_child_hangs, 0, 2);
+    return suite;
+}
