@@ -40,6 +40,8 @@ lib_libcore_la_SOURCES = \
     lib/heap/meta.c \
     lib/heap/page_heap.c \
     lib/heap/page_map.c \
+    lib/heap/sampler.c \
+    lib/heap/samples.c \
     lib/heap/span_set.c \
     lib/allocator/allocator.c \
     lib/allocator/cache.c \
@@ -63,6 +65,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/refill.c \
     lib/pool/reparent.c \
     lib/pool/resize.c \
+    lib/pool/sampling.c \
     lib/pool/siblings.c \
     lib/pool/strings.c \
     lib/pool/teardown.c \

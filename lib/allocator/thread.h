@@ -14,6 +14,7 @@
 #define TN_ALLOCATOR_THREAD_H
 
 #include "allocator/cache.h"
+#include "heap/sampler.h"
 #include "os/gate.h"
 
 /* Enough that a program's kinds of pool seldom share a hint. */
@@ -38,6 +39,7 @@ struct tn_thread {
     struct tn_cache cache;
     struct tn_size_hint size_hints[TN_SIZE_HINT_COUNT];
     _Atomic uint64_t last_tick_ms;
+    struct tn_sampler sampler;
 
     /* Under the registry's lock. */
     struct tn_thread *next;

@@ -1,6 +1,7 @@
 /* Making pools. */
 #include "pool/extra.h"
 #include "pool/limit.h"
+#include "pool/sampling.h"
 #include "pool/siblings.h"
 #include "pool/sizing.h"
 #include "pool/trim.h"
@@ -114,7 +115,7 @@ static tarn_pool *try_create(tarn_pool *parent, struct traits traits, bool *is_o
     if (pool && (traits.flags & TN_POOL_HOLDS_ALLOCATOR))
         tn_explicit_hold(self, traits.allocator);
     tn_thread_leave(self);
-    return pool;
+    return pool ? tn_sampling_open(pool) : NULL;
 }
 
 TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const struct traits *traits)
@@ -163,7 +164,7 @@ TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
             pool = create_from_bin(self, list, inherit(parent, site));
         tn_gate_leave(&self->gate);
         if (TN_LIKELY(pool))
-            return pool;
+            return tn_sampling_open_as(self, pool);
     }
     return create_inheriting(parent, site);
 }
@@ -201,7 +202,7 @@ tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *all
         tarn_pool *const pool = create_from_bin(self, parent, traits);
         tn_gate_leave(&self->gate);
         if (TN_LIKELY(pool))
-            return pool;
+            return tn_sampling_open_as(self, pool);
     }
     const struct traits copy = traits; /* taking the original's address would keep it in memory */
     return create_generally(parent, &copy);

@@ -1,5 +1,6 @@
 #include "pool/extra.h"
 
+#include "pool/sampling.h"
 #include "pool/trim.h"
 #include "pool/watch.h"
 
@@ -23,6 +24,8 @@ struct tn_extra *tn_extra_try_get(tarn_pool *pool)
         tn_trim();
         attach_extra(pool);
     }
+    if (pool->extra)
+        pool->extra->sampling.is_sole_user = false;
     return pool->extra;
 }
 
@@ -32,16 +35,21 @@ struct tn_extra *tn_extra_get(tarn_pool *pool)
     return extra ? extra : tn_pool_fail(pool, sizeof *extra);
 }
 
-void tn_extra_clear(struct tn_extra *extra)
+void tn_extra_clear(struct tn_thread *self, tarn_pool *pool)
 {
+    struct tn_extra *const extra = pool->extra;
     extra->pre_cleanups = NULL;
     extra->data = NULL;
     extra->processes = NULL;
+    tn_sampling_clear(self, extra);
+    if (extra->sampling.is_sole_user)
+        tn_extra_release(self, pool);
 }
 
 void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
 {
     struct tn_extra *const extra = pool->extra;
+    tn_sampling_clear(self, extra);
     pool->extra = NULL;
     TN_KEEP_ORDER();
     tn_cache_give_small(&self->cache, 0, &extra->block);

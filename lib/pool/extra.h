@@ -8,6 +8,16 @@
 #define TN_TAG_BYTES 64U
 #define TN_UUID_TEXT_BYTES 37U
 
+/* Kept for sampling.h. */
+struct tn_pool_sampling {
+    struct tn_link *samples; /* under the lock of heap/samples.h */
+    char *hidden;            /* the part of the window that lies past a point */
+    uint32_t hidden_bytes;
+    float mean_bytes;  /* what that point was drawn with */
+    bool has_samples;  /* or had, since the last clear */
+    bool is_sole_user; /* of the extra, which a clear then gives back */
+};
+
 /* The pool's user touches it. What visitors read, it changes inside its gate. */
 struct tn_extra {
     struct tn_block block;
@@ -23,6 +33,7 @@ struct tn_extra {
     tarn_cleanup *pre_cleanups;
     struct tn_data_table *data;
     struct tn_process *processes;
+    struct tn_pool_sampling sampling;
 };
 
 _Static_assert(sizeof(struct tn_extra) <= TN_SMALLEST_CLASS_BYTES, "it fits its block");
@@ -34,8 +45,8 @@ TN_LAYER_API struct tn_extra *tn_extra_try_get(tarn_pool *pool);
 /* The same, but exhaustion is the pool's failure. */
 struct tn_extra *tn_extra_get(tarn_pool *pool);
 
-/* Forgets what pointed into the pool's memory. */
-void tn_extra_clear(struct tn_extra *extra);
+/* Forgets what pointed into the pool's memory. The pool may be left with no extra. */
+void tn_extra_clear(struct tn_thread *self, tarn_pool *pool);
 
 void tn_extra_release(struct tn_thread *self, tarn_pool *pool);
 

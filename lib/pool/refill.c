@@ -2,6 +2,7 @@
 
 #include "os/os.h"
 #include "pool/nodes.h"
+#include "pool/sampling.h"
 #include "pool/sizing.h"
 #include "pool/watch.h"
 
@@ -33,19 +34,24 @@ TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, siz
         needed_bytes <= block_bytes ? block_bytes : tn_block_bytes_for(needed_bytes), false};
 }
 
-/* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains. */
-TN_FAST void use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, char *memory,
-                      size_t size)
+/* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains.
+ * Returns the bytes to charge for sampling. */
+TN_FAST size_t use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, char *memory,
+                        size_t size, size_t hidden_bytes)
 {
     tn_nodes_attach(pool, node, plan.bytes, plan.is_solo);
     const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
     char *const rest = memory + rounded_size;
     char *const end = (char *)node + plan.bytes;
     const size_t room = tarn_head_room(&pool->head);
-    if (plan.is_solo || (size_t)(end - rest) < room)
+    if (plan.is_solo || (size_t)(end - rest) < room + hidden_bytes) {
         TN_ADD(pool->opened_bytes, rounded_size);
-    else
-        tn_pool_set_window(pool, rest, end, TN_LOAD(pool->opened_bytes) - room + rounded_size);
+        return rounded_size;
+    }
+    if (hidden_bytes > 0)
+        pool->extra->sampling.hidden_bytes = 0;
+    tn_pool_set_window(pool, rest, end, TN_LOAD(pool->opened_bytes) - room + rounded_size);
+    return (size_t)(end - memory);
 }
 
 /* Memory straight from the kernel is zero already, and stays untouched. */
@@ -71,7 +77,10 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
     if (padding > TN_MAX_BLOCK_BYTES || refill->size > TN_MAX_BLOCK_BYTES - padding)
         return NULL;
     const size_t overhead = sizeof(tarn_memnode) + padding;
-    const size_t needed_bytes = overhead + tn_round_up(refill->size, TARN_ALIGNMENT_BYTES);
+    const size_t rounded_size = tn_round_up(refill->size, TARN_ALIGNMENT_BYTES);
+    const size_t needed_bytes = overhead + rounded_size;
+    if (refill->solo_size == 0 && tn_sampling_trips(pool, rounded_size))
+        return tn_sampling_allocate(pool, refill);
 
     struct tn_thread *self = tn_thread_enter();
     struct plan plan = {.is_solo = true};
@@ -91,11 +100,13 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
         return NULL;
     char *const memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), refill->alignment);
     plan.bytes = tn_node_bytes(node);
-    use_node(pool, node, plan, memory, refill->size);
+    const size_t charged_bytes =
+        use_node(pool, node, plan, memory, refill->size, tn_sampling_hidden_bytes(pool));
     tn_thread_leave(self);
     if (refill->must_be_zero)
         zero(node, memory, refill->size, request.pages.is_zeroed);
-    return memory;
+    return refill->is_uncharged ? memory
+                                : tn_sampling_charge(pool, memory, rounded_size, charged_bytes);
 }
 
 /* Every request that the inline paths and the thread's cache cannot serve comes here. */
@@ -107,7 +118,8 @@ TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bo
         return memory ? memory : tn_pool_fail(pool, size);
     }
     /* Even an empty allocation has an address of its own, inside the pool. */
-    const struct tn_refill refill = {tn_max(size, 1), alignment, 0, must_be_zero};
+    const struct tn_refill refill = {
+        .size = tn_max(size, 1), .alignment = alignment, .must_be_zero = must_be_zero};
     void *memory;
     if (size == 0 && alignment <= TARN_ALIGNMENT_BYTES &&
         tarn_head_take(&pool->head, 1, TARN_ALIGNMENT_BYTES, &memory))
@@ -124,14 +136,16 @@ void *tarn_alloc_slow(tarn_pool *pool, size_t size)
 {
     struct tn_thread *self;
     if (TN_LIKELY(size - 1 < TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
-                  !tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) && (self = tn_thread_try_enter()))) {
-        const struct plan plan =
-            plan_node(self, pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES));
+                  !tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) &&
+                  tn_sampling_hidden_bytes(pool) == 0 && (self = tn_thread_try_enter()))) {
+        const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
+        const struct plan plan = plan_node(self, pool, sizeof(tarn_memnode) + rounded_size);
         tarn_memnode *const node = tn_cache_pop(&self->cache, plan.bytes);
         if (TN_LIKELY(node)) {
-            use_node(pool, node, plan, tn_node_data(node), size);
+            const size_t charged_bytes = use_node(pool, node, plan, tn_node_data(node), size, 0);
             tn_gate_leave(&self->gate);
-            return tn_node_data(node);
+            return tn_sampling_charge_as(self, pool, tn_node_data(node), rounded_size,
+                                         charged_bytes);
         }
         tn_gate_leave(&self->gate);
     }

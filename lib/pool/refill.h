@@ -9,9 +9,11 @@ struct tn_refill {
     size_t alignment; /* a power of two */
     size_t solo_size; /* if not 0: give it a node of its own, with room for this much */
     bool must_be_zero;
+    bool is_uncharged; /* the caller sees to sampling */
 };
 
-/* Allocates in a new node. Returns NULL, with nothing reported, if it cannot. */
+/* Allocates in a new node, unless the request trips (sampling.h). Returns NULL, with nothing
+ * reported, if it cannot. */
 void *tn_refill(tarn_pool *pool, const struct tn_refill *refill);
 
 #endif

@@ -1,7 +1,7 @@
 /* Resizing and freeing single allocations. */
 #include "allocator/reclaim.h"
 #include "pool/nodes.h"
-#include "pool/refill.h"
+#include "pool/sampling.h"
 #include "pool/watch.h"
 
 /* An allocation that moves to grow past this gets a node of its own, so that its next move leaves
@@ -43,8 +43,10 @@ void tarn_free(tarn_pool *pool, void *memory, size_t size)
 {
     if (!memory)
         return;
+    tn_sampling_note_free(pool, memory);
     if (borders_window(pool, memory, size)) {
         TARN_STORE(pool->head.cursor, (char *)memory);
+        tn_sampling_charge(pool, memory, 0, rounded(size));
         return;
     }
     if (tn_is_watched(pool))
@@ -54,12 +56,14 @@ void tarn_free(tarn_pool *pool, void *memory, size_t size)
         release_solo(pool, node, size);
 }
 
-static bool resize_at_window(tarn_pool *pool, char *memory, size_t new_size)
+static bool resize_at_window(tarn_pool *pool, char *memory, size_t old_size, size_t new_size)
 {
     const size_t kept_size = tn_max(new_size, 1);
     if (kept_size > tn_round_down((size_t)(pool->head.end - memory), TARN_ALIGNMENT_BYTES))
-        return false;
+        return tn_sampling_extend(pool, memory, kept_size - rounded(old_size));
     TARN_STORE(pool->head.cursor, memory + rounded(kept_size));
+    if (rounded(kept_size) < rounded(old_size))
+        tn_sampling_renew(pool, memory, rounded(kept_size), rounded(old_size));
     return true;
 }
 
@@ -82,7 +86,8 @@ void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_si
 {
     if (!memory)
         return tarn_alloc(pool, new_size);
-    if (borders_window(pool, memory, old_size) && resize_at_window(pool, memory, new_size))
+    if (borders_window(pool, memory, old_size) &&
+        resize_at_window(pool, memory, old_size, new_size))
         return memory;
 
     tarn_memnode *const node = solo_node_of(pool, memory, old_size);
@@ -104,5 +109,5 @@ void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_si
         tn_watch_resize(pool, memory, old_size, new_size);
     if (node)
         TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
-    return memory;
+    return tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
 }

@@ -4,6 +4,7 @@
 #include "pool/cleanup.h"
 #include "pool/nodes.h"
 #include "pool/process.h"
+#include "pool/sampling.h"
 #include "pool/siblings.h"
 #include "pool/sizing.h"
 #include "pool/watch.h"
@@ -257,7 +258,7 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
     struct tn_thread *const self = tn_thread_enter();
     forget_cleanups(pool);
     if (pool->extra)
-        tn_extra_clear(pool->extra);
+        tn_extra_clear(self, pool);
     struct tn_block **chain = &tn_pool_block(pool)->next;
     tarn_memnode *const newest = tn_node_of(*chain);
     size_t kept_bytes = tn_class_bytes[pool->size_class];
@@ -273,6 +274,7 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
     pool->last_clear = (uint16_t)TN_LOAD(self->releases);
     tn_nodes_release(self, pool, chain, kept_bytes);
     tn_thread_leave(self);
+    tn_sampling_open(pool);
 }
 
 TN_SLOW static void clear_generally(tarn_pool *pool)
@@ -298,4 +300,5 @@ void tarn_pool_clear(tarn_pool *pool)
         tick(self, pool);
     forget_cleanups(pool);
     tn_pool_open_first_block(pool, TN_LOAD(pool->held_bytes));
+    tn_sampling_open_as(self, pool);
 }

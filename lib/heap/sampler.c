@@ -1,0 +1,90 @@
+#include "heap/sampler.h"
+
+#include "os/os.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A site with 100 MiB is then known to about 7%. */
+#define DEFAULT_MEAN_BYTES (512 * TN_KIB)
+
+/* A gap is cut at a share of the mean, within these bounds. The upper one fits any intptr_t. */
+#define LEAST_CUT_BYTES (4 * TN_MIB)
+#define MOST_CUT_BYTES (1024 * TN_MIB)
+
+enum {
+    CUTS_PER_MEAN = 4,
+    /* A stack takes a few microseconds, so this is under a hundredth of a thread's time. */
+    REPAID_PER_MS = 2 * TN_SAMPLER_STACK,
+    /* The default mean holds for a GiB, however fast that is allocated. */
+    FREE_DEBT = 2048 * TN_SAMPLER_STACK,
+    /* Gradual, since the clock repays in steps of several milliseconds. */
+    DEBT_PER_DOUBLING = 32 * TN_SAMPLER_STACK,
+    MAX_DEBT = FREE_DEBT + 20 * DEBT_PER_DOUBLING,
+    RANDOM_BITS = 64
+};
+
+/* Visitors write these, and any thread reads them. */
+static _Atomic uint32_t current_run; /* odd while sampling is on */
+static _Atomic size_t fixed_mean_bytes;
+
+void tn_sampler_start(size_t mean_bytes)
+{
+    fixed_mean_bytes = mean_bytes;
+    current_run++;
+}
+
+void tn_sampler_stop(void)
+{
+    current_run += tn_sampler_is_running();
+}
+
+bool tn_sampler_is_running(void)
+{
+    return current_run % 2;
+}
+
+/* Uniform in (0, 1]: a counter, mixed. */
+static double next_uniform(struct tn_sampler *sampler)
+{
+    uint64_t bits = sampler->random += tn_scatter(1);
+    for (unsigned round = 0; round < 3; round++)
+        bits = tn_scatter(bits ^ bits >> RANDOM_BITS / 2);
+    return (double)((bits >> (RANDOM_BITS - DBL_MANT_DIG)) + 1) * (DBL_EPSILON / 2);
+}
+
+static float stretched_mean(struct tn_sampler *sampler)
+{
+    const uint64_t now_ms = tn_os_now_ms();
+    const uint64_t repaid = (now_ms - sampler->repaid_ms) * REPAID_PER_MS;
+    sampler->debt = repaid < sampler->debt ? sampler->debt - (uint32_t)repaid : 0;
+    sampler->repaid_ms = now_ms;
+    const size_t doublings = tn_excess(sampler->debt, FREE_DEBT) / DEBT_PER_DOUBLING;
+    return (float)((uint64_t)DEFAULT_MEAN_BYTES << doublings);
+}
+
+size_t tn_sampler_draw(struct tn_sampler *sampler)
+{
+    const uint32_t run = current_run;
+    if (sampler->run != run) {
+        sampler->run = run;
+        sampler->debt = 0;
+        sampler->random += (uintptr_t)sampler ^ tn_os_now_ms();
+    }
+    const size_t fixed = fixed_mean_bytes;
+    const float mean = fixed ? (float)fixed : stretched_mean(sampler);
+    const double gap = -log(next_uniform(sampler)) * (double)mean;
+    const double cut = fmin(fmax((double)mean / CUTS_PER_MEAN, LEAST_CUT_BYTES), MOST_CUT_BYTES);
+    sampler->mean_bytes = gap < cut ? mean : 0;
+    return (size_t)(gap < cut ? gap : cut);
+}
+
+float tn_sampler_point(const struct tn_sampler *sampler)
+{
+    return sampler->run == current_run ? sampler->mean_bytes : 0;
+}
+
+void tn_sampler_spend(struct tn_sampler *sampler, enum tn_sampler_work work)
+{
+    sampler->debt = (uint32_t)tn_min(sampler->debt + work, MAX_DEBT);
+}

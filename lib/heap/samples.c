@@ -1,0 +1,136 @@
+#include "heap/samples.h"
+
+#include "heap/meta.h"
+#include "os/spin_lock.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Chains stay short up to several GiB of live memory at the default mean. */
+enum { TABLE_BITS = 13, TABLE_SLOTS = 1 << TABLE_BITS, HASH_BITS = 64 };
+
+struct sample {
+    struct tn_link in_list;
+    struct tn_link in_table;
+    const void *memory;
+    struct tn_bucket *bucket;
+    struct tn_estimate weight;
+};
+
+static struct tn_spin_lock lock;
+
+/* Under the lock, or on a visit. */
+static struct tn_meta bucket_records = {.record_bytes = sizeof(struct tn_bucket)};
+static struct tn_meta sample_records = {.record_bytes = sizeof(struct sample)};
+static struct tn_bucket *buckets_by_stack[TABLE_SLOTS];
+static struct tn_link *samples_by_memory[TABLE_SLOTS];
+static size_t bucket_count;
+
+static size_t slot_of(uint64_t key)
+{
+    return (size_t)(tn_scatter(key) >> (HASH_BITS - TABLE_BITS));
+}
+
+static struct sample *sample_in_table(struct tn_link *link)
+{
+    return (struct sample *)((char *)link - offsetof(struct sample, in_table));
+}
+
+static struct tn_bucket *bucket_for_locked(const struct tn_stack *stack)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stack->depth; i++)
+        hash = tn_scatter(hash) + (uintptr_t)stack->frames[i];
+    struct tn_bucket **const chain = &buckets_by_stack[slot_of(hash)];
+    const size_t frame_bytes = stack->depth * sizeof *stack->frames;
+    struct tn_bucket *bucket = *chain;
+    while (bucket && (bucket->stack.depth != stack->depth ||
+                      memcmp(bucket->stack.frames, stack->frames, frame_bytes) != 0))
+        bucket = bucket->next;
+    if (!bucket && (bucket = tn_meta_take(&bucket_records))) {
+        bucket->stack.depth = stack->depth;
+        memcpy(bucket->stack.frames, stack->frames, frame_bytes);
+        bucket->next = *chain;
+        *chain = bucket;
+        bucket_count++;
+    }
+    return bucket;
+}
+
+void tn_samples_add(struct tn_link **list, const struct tn_stack *stack, const void *memory,
+                    size_t bytes, float mean_bytes)
+{
+    /* The inverse of the chance that so many bytes contain a point. */
+    const double allocations = -1 / expm1(-(double)bytes / (double)mean_bytes);
+    const struct tn_estimate weight = {(uint64_t)llround(allocations * TN_ESTIMATE_ONE),
+                                       (uint64_t)llround(allocations * (double)bytes)};
+    tn_spin_lock(&lock);
+    struct tn_bucket *const bucket = bucket_for_locked(stack);
+    struct sample *const sample = bucket ? tn_meta_take(&sample_records) : NULL;
+    if (sample) {
+        *sample = (struct sample){.memory = memory, .bucket = bucket, .weight = weight};
+        tn_list_push(list, &sample->in_list);
+        tn_list_push(&samples_by_memory[slot_of((uintptr_t)memory)], &sample->in_table);
+        tn_estimate_add(&bucket->live, weight);
+        tn_estimate_add(&bucket->cumulative, weight);
+    }
+    tn_spin_unlock(&lock);
+}
+
+static void end_locked(struct sample *sample)
+{
+    sample->bucket->live.allocations -= sample->weight.allocations;
+    sample->bucket->live.bytes -= sample->weight.bytes;
+    tn_list_remove(&sample->in_list);
+    tn_list_remove(&sample->in_table);
+    tn_meta_give(&sample_records, sample);
+}
+
+void tn_samples_end_at(const void *memory)
+{
+    tn_spin_lock(&lock);
+    for (struct tn_link *link = samples_by_memory[slot_of((uintptr_t)memory)]; link;) {
+        struct sample *const sample = sample_in_table(link);
+        link = link->next;
+        if (sample->memory == memory)
+            end_locked(sample);
+    }
+    tn_spin_unlock(&lock);
+}
+
+void tn_samples_end_all(struct tn_link **list)
+{
+    tn_spin_lock(&lock);
+    while (*list)
+        end_locked((struct sample *)*list);
+    tn_spin_unlock(&lock);
+}
+
+void tn_samples_reset(void)
+{
+    if (bucket_count == 0)
+        return;
+    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
+        while (samples_by_memory[slot])
+            end_locked(sample_in_table(samples_by_memory[slot]));
+    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
+        for (struct tn_bucket *bucket; (bucket = buckets_by_stack[slot]);) {
+            buckets_by_stack[slot] = bucket->next;
+            tn_meta_give(&bucket_records, bucket);
+        }
+    bucket_count = 0;
+    tn_meta_shrink(&sample_records);
+    tn_meta_shrink(&bucket_records);
+}
+
+size_t tn_samples_bucket_count(void)
+{
+    return bucket_count;
+}
+
+void tn_samples_copy_buckets(struct tn_bucket *copies)
+{
+    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
+        for (const struct tn_bucket *bucket = buckets_by_stack[slot]; bucket; bucket = bucket->next)
+            *copies++ = *bucket;
+}
