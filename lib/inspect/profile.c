@@ -1,0 +1,140 @@
+/* Starting and stopping the profiler, and its output: the text format of gperftools' heap profiles,
+ * which pprof reads. */
+#include "allocator/thread.h"
+#include "heap/samples.h"
+#include "inspect/report.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <tarn/inspect.h>
+#include <unistd.h>
+
+static bool has_started; /* visitors */
+
+int tarn_profile_start(size_t mean_bytes_between_samples)
+{
+    /* The first call loads the unwinder, which must not happen inside an allocation. */
+    void *frame;
+    if (backtrace(&frame, 1) == 0) {
+        errno = ENOMEM;
+        return -1;
+    }
+    if (!tn_visit_begin(NULL)) {
+        errno = EDEADLK;
+        return -1;
+    }
+    const bool was_running = tn_sampler_is_running();
+    if (!was_running) {
+        has_started = true;
+        tn_samples_reset();
+        tn_sampler_start(mean_bytes_between_samples);
+        for (struct tn_thread *thread = tn_visit_first_thread(); thread; thread = thread->next)
+            TN_STORE(thread->bytes_to_sample, 0);
+    }
+    tn_visit_end();
+    if (was_running)
+        errno = EBUSY;
+    return was_running ? -1 : 0;
+}
+
+void tarn_profile_stop(void)
+{
+    if (tn_visit_begin(NULL)) {
+        tn_sampler_stop();
+        tn_visit_end();
+    }
+}
+
+/* Returns how many there are. */
+static size_t copy_buckets(struct tn_report *report, struct tn_bucket **buckets)
+{
+    if (!tn_report_visit(report))
+        return 0;
+    const size_t count = tn_samples_bucket_count();
+    if (!has_started)
+        tn_report_fail(report, EINVAL);
+    else if ((*buckets = tn_report_take(report, count, sizeof **buckets)))
+        tn_samples_copy_buckets(*buckets);
+    tn_visit_end();
+    return report->error ? 0 : count;
+}
+
+/* A row's figures as pprof takes them: whole allocations. */
+static struct tn_estimate whole(struct tn_estimate estimate)
+{
+    estimate.allocations = (estimate.allocations + TN_ESTIMATE_ONE / 2) / TN_ESTIMATE_ONE;
+    return estimate;
+}
+
+static void print_figures(struct tn_report *report, const struct tn_bucket *bucket)
+{
+    tn_report_print(report, "%" PRIu64 ": %" PRIu64 " [%" PRIu64 ": %" PRIu64 "] @",
+                    bucket->live.allocations, bucket->live.bytes, bucket->cumulative.allocations,
+                    bucket->cumulative.bytes);
+}
+
+/* True of libtarn.so and libtarn-apr.so. A statically linked tarn cannot be told from its host. */
+static bool is_in_tarn(const void *frame)
+{
+    Dl_info place;
+    if (!dladdr(frame, &place) || !place.dli_fname)
+        return false;
+    const char *const name = basename(place.dli_fname);
+    return strstr(name, "libtarn.so") == name || strstr(name, "libtarn-apr.so") == name;
+}
+
+static void print_stack(struct tn_report *report, const struct tn_stack *stack)
+{
+    size_t first = 0;
+    while (first + 1 < stack->depth && is_in_tarn(stack->frames[first]))
+        first++;
+    for (size_t i = first; i < stack->depth; i++)
+        tn_report_print(report, " 0x%" PRIxPTR, (uintptr_t)stack->frames[i]);
+    tn_report_put(report, "\n");
+}
+
+/* Without /proc the profile is still worth having, though pprof then cannot name its addresses. */
+static void print_mappings(struct tn_report *report)
+{
+    tn_report_put(report, "\nMAPPED_LIBRARIES:\n");
+    const int maps = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (maps < 0) {
+        if (errno != ENOENT && errno != EACCES)
+            tn_report_fail(report, errno);
+        return;
+    }
+    char text[TN_REPORT_BUFFER_BYTES];
+    for (ssize_t length; (length = TEMP_FAILURE_RETRY(read(maps, text, sizeof text))) > 0;)
+        tn_report_write(report, text, (size_t)length);
+    close(maps);
+}
+
+int tarn_profile_write(FILE *out)
+{
+    struct tn_report report;
+    tn_report_begin(&report, out);
+    struct tn_bucket *buckets = NULL;
+    const size_t count = copy_buckets(&report, &buckets);
+    struct tn_bucket total = {0};
+    for (size_t i = 0; i < count; i++) {
+        buckets[i].live = whole(buckets[i].live);
+        buckets[i].cumulative = whole(buckets[i].cumulative);
+        tn_estimate_add(&total.live, buckets[i].live);
+        tn_estimate_add(&total.cumulative, buckets[i].cumulative);
+    }
+
+    /* The figures are already scaled, so the interval is given as 1. */
+    tn_report_put(&report, "heap profile: ");
+    print_figures(&report, &total);
+    tn_report_put(&report, " heap_v2/1\n");
+    for (size_t i = 0; i < count && !report.error; i++) {
+        print_figures(&report, &buckets[i]);
+        print_stack(&report, &buckets[i].stack);
+    }
+    print_mappings(&report);
+    return tn_report_end(&report);
+}
