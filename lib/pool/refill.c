@@ -113,8 +113,9 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
 TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bool must_be_zero)
 {
     if (tn_is_watched(pool)) {
-        void *const memory =
-            tn_watch_allocate(pool, &(struct tn_refill){size, alignment, 0, must_be_zero});
+        void *const memory = tn_watch_allocate(
+            pool, &(struct tn_refill){
+                      .size = size, .alignment = alignment, .must_be_zero = must_be_zero});
         return memory ? memory : tn_pool_fail(pool, size);
     }
     /* Even an empty allocation has an address of its own, inside the pool. */

@@ -1,5 +1,6 @@
 /* Allocation in a watched pool. */
 #include "os/poison.h"
+#include "pool/sampling.h"
 #include "pool/watch_state.h"
 
 /* What comes before the strip in a node, at most. */
@@ -15,7 +16,8 @@ static void *take_from_new_node(tarn_pool *pool, const struct tn_refill *refill,
         .alignment = TARN_ALIGNMENT_BYTES,
         .solo_size =
             refill->solo_size ? overhead + tn_min(refill->solo_size, TN_MAX_BLOCK_BYTES) : 0,
-        .must_be_zero = refill->must_be_zero};
+        .must_be_zero = refill->must_be_zero,
+        .is_uncharged = true};
     const size_t used_bytes = tn_pool_used_bytes(pool);
     if (!tn_refill(pool, &outer))
         return NULL;
@@ -44,12 +46,11 @@ void *tn_watch_allocate(tarn_pool *pool, const struct tn_refill *refill)
         memset(memory, 0, refill->size);
     if (!memory && strip_bytes > 0)
         memory = take_from_new_node(pool, refill, strip_bytes);
-    if (memory) {
-        TN_ADD(watch->allocations, 1);
-        TN_ADD(pool->opened_bytes, tn_round_up(refill->size, TARN_ALIGNMENT_BYTES));
-    }
+    const size_t used_bytes = memory ? tn_round_up(refill->size, TARN_ALIGNMENT_BYTES) : 0;
+    TN_ADD(watch->allocations, memory != NULL);
+    TN_ADD(pool->opened_bytes, used_bytes);
     tn_watch_unclaim(watch);
-    return memory;
+    return tn_sampling_charge(pool, memory, used_bytes, used_bytes);
 }
 
 static struct tn_watch *claim_allocation(tarn_pool *pool, void *memory, size_t size)
