@@ -1,6 +1,8 @@
 /* Dumps, and the two formats that programs read. */
 #include "inspect/dump_text.h"
+#include "inspect/groups.h"
 #include "inspect/quote.h"
+#include "os/site.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,6 +27,14 @@ static void print_json_number(struct tn_report *report, const char *key, bool ex
         print_json_text(report, key, NULL);
 }
 
+static void print_json_watch(struct tn_report *report, const struct tn_pool_copy *pool)
+{
+    char site[TN_SITE_TEXT_BYTES];
+    tn_site_describe(pool->site, site);
+    print_json_text(report, "site", site);
+    print_json_number(report, "allocations", true, pool->own.allocations);
+}
+
 static void dump_json(struct tn_report *report, struct tn_snapshot snapshot)
 {
     tn_report_print(report, "{\"version\":%d,\"pools\":[", JSON_VERSION);
@@ -42,6 +52,8 @@ static void dump_json(struct tn_report *report, struct tn_snapshot snapshot)
                         pool->own.cleanups, pool->own.clears);
         print_json_number(report, "limit_bytes", pool->limit_bytes != TARN_UNLIMITED,
                           pool->limit_bytes);
+        if (pool->site)
+            print_json_watch(report, pool);
         tn_report_put(report, "}");
     }
     tn_report_put(report, "\n]}\n");
@@ -62,8 +74,9 @@ static void print_frame(struct tn_report *report, const struct tn_group *group)
         tn_quote(report, tag, TARN_DUMP_FOLDED);
 }
 
-static void dump_folded(struct tn_report *report, struct tn_groups groups)
+static void dump_folded(struct tn_report *report, struct tn_snapshot snapshot)
 {
+    const struct tn_groups groups = tn_groups_fold(report, snapshot, TN_BY_TAG);
     for (size_t i = 1; i < groups.count && !report->error; i++) {
         const struct tn_group *path[TN_GROUP_MAX_DEPTH + 1];
         size_t length = 0;
@@ -82,11 +95,11 @@ int tarn_pool_dump(const tarn_pool *pool, FILE *out, tarn_dump_format format)
     struct tn_report report;
     tn_report_begin(&report, out);
     if (format == TARN_DUMP_TEXT)
-        tn_dump_text(&report, tn_groups_fold(&report, tn_snapshot_take(&report, pool)));
+        tn_dump_text(&report, tn_snapshot_take(&report, pool));
     else if (format == TARN_DUMP_JSON)
         dump_json(&report, tn_snapshot_take(&report, pool));
     else if (format == TARN_DUMP_FOLDED)
-        dump_folded(&report, tn_groups_fold(&report, tn_snapshot_take(&report, pool)));
+        dump_folded(&report, tn_snapshot_take(&report, pool));
     else
         tn_report_fail(&report, EINVAL);
     return tn_report_end(&report);

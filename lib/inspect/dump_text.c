@@ -1,7 +1,9 @@
 #include "inspect/dump_text.h"
 
 #include "inspect/figures.h"
+#include "inspect/groups.h"
 #include "inspect/quote.h"
+#include "os/site.h"
 
 #include <stdlib.h>
 
@@ -80,6 +82,12 @@ static void print_details(struct tn_report *report, const struct tn_pool_copy *p
         tn_report_print(report, " uuid %s", pool->uuid);
     if (pool->limit_bytes != TARN_UNLIMITED)
         tn_report_print(report, " limit %s", tn_size_text(pool->limit_bytes).text);
+    if (pool->site) {
+        char site[TN_SITE_TEXT_BYTES];
+        tn_site_describe(pool->site, site);
+        tn_report_put(report, " created at ");
+        tn_quote(report, site, TARN_DUMP_TEXT);
+    }
 }
 
 static void print_group(struct tn_report *report, const struct tn_group *group)
@@ -107,8 +115,9 @@ static void print_omitted(struct tn_report *report, const struct line *line)
                     line->omitted_children == 1 ? "tag" : "tags");
 }
 
-void tn_dump_text(struct tn_report *report, struct tn_groups groups)
+void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot)
 {
+    const struct tn_groups groups = tn_groups_fold(report, snapshot, TN_BY_TAG_OR_SITE);
     const struct line *const top = report->error ? NULL : choose_lines(report, groups);
     if (!top)
         return;

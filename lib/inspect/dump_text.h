@@ -2,8 +2,8 @@
 #ifndef TN_INSPECT_DUMP_TEXT_H
 #define TN_INSPECT_DUMP_TEXT_H
 
-#include "inspect/groups.h"
+#include "inspect/snapshot.h"
 
-void tn_dump_text(struct tn_report *report, struct tn_groups groups);
+void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot);
 
 #endif

@@ -1,5 +1,7 @@
 #include "inspect/figures.h"
 
+#include "pool/watch.h"
+
 tarn_pool_stats tn_figures_of(const tarn_pool *pool)
 {
     const uint32_t listed = __atomic_load_n(&pool->head.cleanups_listed, __ATOMIC_RELAXED);
@@ -8,7 +10,8 @@ tarn_pool_stats tn_figures_of(const tarn_pool *pool)
                              .used_bytes = tn_pool_used_bytes(pool),
                              .held_bytes = TN_LOAD(pool->held_bytes),
                              .cleanups = tn_excess(listed, cancelled),
-                             .clears = TN_LOAD(pool->clears)};
+                             .clears = TN_LOAD(pool->clears),
+                             .allocations = tn_watch_allocation_count(pool)};
 }
 
 void tn_figures_add(tarn_pool_stats *sum, const tarn_pool_stats *part)

@@ -23,8 +23,14 @@ struct tn_groups {
     size_t count;
 };
 
+enum tn_folding {
+    TN_BY_TAG,
+    TN_BY_TAG_OR_SITE /* untagged pools are told apart by their creation sites, if known */
+};
+
 /* Makes the groups in the report's memory, or fails the report. */
-struct tn_groups tn_groups_fold(struct tn_report *report, struct tn_snapshot snapshot);
+struct tn_groups tn_groups_fold(struct tn_report *report, struct tn_snapshot snapshot,
+                                enum tn_folding folding);
 
 /* What stands for the group's tag if it has none, or NULL. */
 const char *tn_group_placeholder(const struct tn_group *group);

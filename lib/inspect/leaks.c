@@ -97,6 +97,6 @@ int tn_leaks_write(FILE *out)
     tn_report_print(&report, "tarn: %zu %s still alive\n", snapshot.count,
                     snapshot.count == 1 ? "pool is" : "pools are");
     if (snapshot.count > 0)
-        tn_dump_text(&report, tn_groups_fold(&report, snapshot));
+        tn_dump_text(&report, snapshot);
     return tn_report_end(&report);
 }

@@ -2,6 +2,7 @@
 
 #include "inspect/figures.h"
 #include "pool/extra.h"
+#include "pool/watch.h"
 
 /* Copies the text to `*space`, and moves that on. */
 static const char *keep(char **space, const char *text)
@@ -17,6 +18,7 @@ static struct tn_pool_copy copy_of(const tarn_pool *pool, char **space)
     const char *const tag = tarn_pool_tag(pool);
     return (struct tn_pool_copy){.tag = tag ? keep(space, tag) : NULL,
                                  .uuid = extra && extra->uuid[0] ? keep(space, extra->uuid) : NULL,
+                                 .site = tn_watch_site_of(pool),
                                  .limit_bytes = extra && pool->limit == &extra->limit
                                                     ? extra->limit.max_bytes
                                                     : TARN_UNLIMITED,

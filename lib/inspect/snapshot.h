@@ -11,6 +11,7 @@ struct tn_pool_copy {
     size_t depth;
     const char *tag;    /* or NULL */
     const char *uuid;   /* or NULL */
+    const void *site;   /* of its creation, if it is watched */
     size_t limit_bytes; /* its own limit, or TARN_UNLIMITED */
     size_t subtree_held_bytes;
     tarn_pool_stats own;
