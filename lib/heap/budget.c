@@ -51,7 +51,7 @@ void tn_budget_repay(size_t bytes)
 {
     if (bytes == 0)
         return;
-    const size_t granted = granted_bytes -= bytes;
+    const size_t granted = atomic_fetch_sub(&granted_bytes, bytes) - bytes;
     if (granted < TN_LOAD(least_granted_bytes))
         TN_STORE(least_granted_bytes, granted);
 }
