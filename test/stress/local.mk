@@ -32,8 +32,6 @@ test_stress_plugin_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 test_stress_plugin_la_LIBADD = lib/libtarn.la
 
 SUITES += test/stress/unloading
-test_stress_unloading_CPPFLAGS = $(AM_CPPFLAGS) \
-    -DPLUGIN_PATH='"$(abs_builddir)/test/stress/.libs/plugin.so"'
 test_stress_unloading_LDADD = test/api/libhelpers.la test/support/libsupport.la $(CHECK_LIBS) -ldl
 EXTRA_test_stress_unloading_DEPENDENCIES = test/stress/plugin.la
 

@@ -4,6 +4,7 @@
 #include "support/resident.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 
 enum { WORKERS = 3 };
 
@@ -22,9 +23,18 @@ static void *work(void *unused)
     return (void *)unloads_seen;
 }
 
+/* Libtool puts the plugin in .libs, beside this program. */
+static void *open_plugin(void)
+{
+    char path[PATH_MAX];
+    const int folder_length = (int)(program_invocation_short_name - program_invocation_name);
+    snprintf(path, sizeof path, "%.*s.libs/plugin.so", folder_length, program_invocation_name);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static void load_serve_and_unload(void)
 {
-    void *const library = dlopen(PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL);
+    void *const library = open_plugin();
     if (!library)
         ck_abort_msg("%s", dlerror());
     loaded = dlsym(library, "plugin");
