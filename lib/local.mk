@@ -28,6 +28,7 @@ lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libcore_la_LDFLAGS =
 lib_libcore_la_LIBADD = $(UUID_LIBS) -ldl -lm
 lib_libcore_la_SOURCES = \
+    lib/os/checking.c \
     lib/os/gate.c \
     lib/os/message.c \
     lib/os/os.c \

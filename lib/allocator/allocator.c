@@ -1,6 +1,8 @@
 /* The public functions of allocators and memnodes. */
 #include "allocator/explicit.h"
 #include "allocator/reclaim.h"
+#include "os/checking.h"
+#include "os/poison.h"
 
 #include <errno.h>
 #include <tarn/allocator.h>
@@ -130,6 +132,9 @@ void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
         return;
     allocator = tn_allocator_if_explicit(allocator);
     tarn_allocator *const origin = node->origin;
+    /* Whatever takes the node from its cache lifts this: tn_node_take or tn_pages_give. */
+    if (tn_checking_may_be_on() && tn_checking_settle())
+        tn_poison_forbid(tn_node_data(node), tarn_memnode_capacity(node));
     struct tn_thread *const self = tn_thread_enter();
     node->block.next = NULL;
     tn_node_give(self, allocator, &node->block, origin == allocator);

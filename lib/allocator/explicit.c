@@ -2,6 +2,8 @@
 
 #include "heap/heap.h"
 #include "heap/meta.h"
+#include "os/checking.h"
+#include "os/poison.h"
 
 /* There may be an allocator for each connection, so each keeps little credit unused. */
 #define TOLERATED_CREDIT_BYTES (128 * TN_KIB)
@@ -143,7 +145,11 @@ tarn_memnode *tn_node_take(struct tn_thread *self, tarn_allocator *allocator,
         tn_index_repay_unused(&allocator->index, TOLERATED_CREDIT_BYTES);
         tn_spin_unlock(&allocator->lock);
     }
-    return node ? node : tn_cache_take(&self->cache, request);
+    if (!node)
+        node = tn_cache_take(&self->cache, request);
+    if (tn_checking_may_be_on() && node)
+        tn_poison_allow(node, tn_node_bytes(node));
+    return node;
 }
 
 /* Buys credit for the node, with the thread's unused credit if the budget has no other. */

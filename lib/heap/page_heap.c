@@ -4,7 +4,9 @@
 #include "heap/meta.h"
 #include "heap/page_map.h"
 #include "heap/span_set.h"
+#include "os/checking.h"
 #include "os/os.h"
+#include "os/poison.h"
 #include "os/sanitizer.h"
 
 #include <pthread.h>
@@ -294,6 +296,8 @@ void tn_pages_give(struct tn_block *chain)
     for (; chain; chain = chain->next) {
         struct tn_span *const span = tn_pages_span_of(chain);
         if (span) {
+            if (tn_checking_may_be_on())
+                tn_poison_allow(chain, tn_span_bytes(span));
             out_bytes -= tn_span_bytes(span);
             join_and_shelve_locked(span, TN_SPAN_FREE);
         }

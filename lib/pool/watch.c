@@ -1,40 +1,18 @@
 /* The life of a watched pool. */
-#include "os/poison.h"
-#include "os/settings.h"
 #include "pool/quarantine.h"
 #include "pool/watch_state.h"
 
 #include <pthread.h>
 
-enum mode { UNSETTLED, UNWATCHED, TOOL_ONLY, CHECKED };
-
-/* Set once, by any thread. */
-static _Atomic enum mode mode;
-
 /* The `extra` of every destroyed pool, which keeps a second teardown off the fast paths. */
 static struct tn_extra tombstone;
 
-static enum mode choose_mode(void)
-{
-    bool is_on;
-    if (tn_setting_switch("TARN_CHECK", &is_on))
-        return is_on ? CHECKED : UNWATCHED;
-    return tn_poison_has_tool() ? TOOL_ONLY : UNWATCHED;
-}
-
 bool tn_watch_settle(void)
 {
-    enum mode unsettled = UNSETTLED;
-    if (mode == UNSETTLED)
-        atomic_compare_exchange_strong(&mode, &unsettled, choose_mode());
-    if (mode == UNWATCHED)
+    const bool is_on = tn_checking_settle();
+    if (!is_on)
         tn_pool_set_flags(&tn_world.pool, TN_POOL_WATCHED, false);
-    return mode != UNWATCHED;
-}
-
-bool tn_watch_uses_patterns(void)
-{
-    return TN_LOAD(mode) == CHECKED;
+    return is_on;
 }
 
 static bool is_alive(const tarn_pool *pool)

@@ -8,6 +8,7 @@
 #ifndef TN_POOL_WATCH_STATE_H
 #define TN_POOL_WATCH_STATE_H
 
+#include "os/checking.h"
 #include "pool/watch.h"
 #include "pool/watch_strip.h"
 
@@ -64,7 +65,10 @@ static inline void tn_watch_shut_window(tarn_pool *pool, size_t used_bytes)
 }
 
 /* Whether TARN_CHECK is on, so that tarn itself looks for stray writes. Otherwise a tool does. */
-bool tn_watch_uses_patterns(void);
+static inline bool tn_watch_uses_patterns(void)
+{
+    return TN_LOAD(tn_checking) == TN_CHECKING_FULL;
+}
 
 /* Who the pool is or was. */
 struct tn_identity tn_watch_identify(const tarn_pool *pool);
