@@ -27,9 +27,10 @@ typedef struct tarn_heap_stats {
     size_t allocator_cache_bytes; /* free in explicit allocators */
     size_t central_cache_bytes;   /* free in the central cache's transfer slots */
     size_t page_heap_bytes;       /* free in the page heap */
-    size_t fragment_bytes;        /* unused parts of pages that are partly in use */
+    size_t fragment_bytes;        /* unused parts of pages partly in use, and the quarantine */
     size_t mapped_bytes;          /* held + free + returned + fragment */
     size_t metadata_bytes;        /* the heap's own records, outside mapped_bytes */
+    size_t quarantine_bytes;      /* released, and held back by checked mode or for a sanitizer */
 } tarn_heap_stats;
 
 /** The forms of a dump. */

@@ -3,6 +3,7 @@
 #include "inspect/groups.h"
 #include "inspect/quote.h"
 #include "os/site.h"
+#include "pool/watch.h"
 
 #include <errno.h>
 #include <string.h>
@@ -92,6 +93,7 @@ static void dump_folded(struct tn_report *report, struct tn_snapshot snapshot)
 
 int tarn_pool_dump(const tarn_pool *pool, FILE *out, tarn_dump_format format)
 {
+    tn_watch_check_use(tn_pool_or_world(pool));
     struct tn_report report;
     tn_report_begin(&report, out);
     if (format == TARN_DUMP_TEXT)

@@ -3,6 +3,8 @@
 #include "heap/heap.h"
 #include "heap/meta.h"
 #include "inspect/figures.h"
+#include "pool/quarantine.h"
+#include "pool/watch.h"
 
 /* The caller's struct may be from an earlier release, or a later one. */
 static void deliver(void *to, size_t to_bytes, const void *from, size_t from_bytes)
@@ -13,6 +15,7 @@ static void deliver(void *to, size_t to_bytes, const void *from, size_t from_byt
 
 void tarn_pool_get_stats(const tarn_pool *pool, tarn_pool_stats *stats, size_t stats_size)
 {
+    tn_watch_check_use(tn_pool_or_world(pool));
     tarn_pool_stats sum = {0};
     if (tn_visit_begin(NULL)) {
         for (struct tn_walk walk = tn_figures_walk(pool); walk.pool; tn_walk_next(&walk)) {
@@ -31,16 +34,18 @@ static tarn_heap_stats heap_figures(void)
     const struct tn_central_totals central = tn_central_totals();
     const struct tn_cache_totals caches = tn_cache_totals();
     const size_t cached_bytes = caches.thread_bytes + caches.allocator_bytes + central.slot_bytes;
-    return (tarn_heap_stats){.held_bytes = pages.out_bytes - cached_bytes - central.fragment_bytes,
+    const size_t fragment_bytes = central.fragment_bytes + tn_quarantine_bytes();
+    return (tarn_heap_stats){.held_bytes = pages.out_bytes - cached_bytes - fragment_bytes,
                              .free_bytes = cached_bytes + pages.free_bytes,
                              .returned_bytes = pages.returned_bytes,
                              .thread_cache_bytes = caches.thread_bytes,
                              .allocator_cache_bytes = caches.allocator_bytes,
                              .central_cache_bytes = central.slot_bytes,
                              .page_heap_bytes = pages.free_bytes,
-                             .fragment_bytes = central.fragment_bytes,
+                             .fragment_bytes = fragment_bytes,
                              .mapped_bytes = pages.mapped_bytes,
-                             .metadata_bytes = tn_meta_resident_bytes()};
+                             .metadata_bytes = tn_meta_resident_bytes(),
+                             .quarantine_bytes = tn_quarantine_bytes()};
 }
 
 void tarn_heap_get_stats(tarn_heap_stats *stats, size_t stats_size)
