@@ -39,6 +39,7 @@ include test/api/local.mk
 include test/text/local.mk
 include test/tiers/local.mk
 include test/stress/local.mk
+include test/checked/local.mk
 include test/inspect/local.mk
 include test/apr/local.mk
 include test/fuzz/local.mk
