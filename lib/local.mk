@@ -19,7 +19,8 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/tarn.pc
 
 LIBRARY_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/lib -D_GNU_SOURCE $(UUID_CFLAGS)
-LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+# Packing pairs of pointers into vector stores delays the loads that follow on the fast paths.
+LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-tree-slp-vectorize
 
 # All of the library's code. Tier tests link it directly, to reach hidden symbols.
 noinst_LTLIBRARIES += lib/libcore.la
@@ -64,6 +65,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/process.c \
     lib/pool/quarantine.c \
     lib/pool/refill.c \
+    lib/pool/release.c \
     lib/pool/reparent.c \
     lib/pool/resize.c \
     lib/pool/sampling.c \

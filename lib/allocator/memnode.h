@@ -54,7 +54,8 @@ static inline char *tn_node_end(tarn_memnode *node)
 
 static inline void tn_chain_push(struct tn_block **chain, struct tn_block *block)
 {
-    *block = (struct tn_block){.next = *chain};
+    block->next = *chain;
+    block->owner = NULL;
     *chain = block;
 }
 

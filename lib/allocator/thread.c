@@ -16,7 +16,7 @@ _Thread_local struct tn_thread *tn_own_thread;
 /* Each thread's own. Small, since a library loaded by dlopen gets little room of this kind. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     struct tn_thread *record; /* tn_own_thread, even while that is NULL */
-    bool is_at_registry;      /* holds or awaits its lock */
+    unsigned registry_depth;  /* not 0 while it holds or awaits the lock; signals can nest */
     bool has_exited;
     bool is_forking;
 } local;
@@ -44,7 +44,7 @@ static void start_process(void);
 
 static void lock_registry(void)
 {
-    local.is_at_registry = true;
+    local.registry_depth++;
     TN_KEEP_ORDER();
     tn_own_thread = NULL;
     TN_KEEP_ORDER();
@@ -60,7 +60,7 @@ static void unlock_registry(void)
     TN_KEEP_ORDER();
     tn_own_thread = local.record;
     TN_KEEP_ORDER();
-    local.is_at_registry = false;
+    local.registry_depth--;
 }
 
 static void vacate_locked(struct tn_thread *thread)
@@ -112,9 +112,9 @@ static void attach(void)
     errno = saved_errno;
 }
 
-bool tn_thread_is_interrupted(void)
+bool tn_thread_is_at_registry(void)
 {
-    return local.is_at_registry || (local.record && tn_gate_is_inside(&local.record->gate));
+    return local.registry_depth > 0;
 }
 
 struct tn_thread *tn_thread_enter_slowly(void)

@@ -22,8 +22,10 @@
 
 /* Kept for pool/sizing.h. Any thread may write one; a lost update does no harm. */
 struct tn_size_hint {
-    _Atomic uint8_t first_class;
+    _Alignas(uint32_t) _Atomic uint8_t first_class;
     _Atomic uint8_t second_step;
+    _Atomic uint8_t overflows;
+    atomic_bool travels;
 };
 
 struct tn_thread {
@@ -35,6 +37,10 @@ struct tn_thread {
     _Atomic uint32_t releases;  /* clears, destroys and frees: the thread's logical clock */
     _Atomic uint32_t tick_mask; /* the real clock is read when `releases` has none of these bits */
     _Atomic intptr_t bytes_to_sample; /* kept for pool/sampling.h */
+
+    /* Kept for pool/siblings.h, inside the gate. They are only ever compared. */
+    const void *hot_list;
+    const void *ticked_list;
 
     struct tn_cache cache;
     struct tn_size_hint size_hints[TN_SIZE_HINT_COUNT];
@@ -83,8 +89,14 @@ static inline bool tn_thread_is_cut_off(const struct tn_thread *self)
     return self->cache.is_cut_off;
 }
 
+bool tn_thread_is_at_registry(void);
+
 /* True in a signal handler that interrupted tarn. */
-bool tn_thread_is_interrupted(void);
+static inline bool tn_thread_is_interrupted(void)
+{
+    const struct tn_thread *const self = tn_own_thread;
+    return TN_LIKELY(self) ? tn_gate_is_inside(&self->gate) : tn_thread_is_at_registry();
+}
 
 /* Begins a visit to `host`, or to every thread if that is NULL. Returns a record for the caller to
  * work with as if entered, or NULL in a signal handler that interrupted tarn. */

@@ -7,7 +7,9 @@ static tarn_pool *find_under(const tarn_pool *top, const void *address)
     if (!tn_visit_begin(NULL))
         return NULL;
     const struct tn_block *const block = tn_pages_block_of(address);
-    tarn_pool *const pool = block && tarn_pool_is_ancestor(top, block->owner) ? block->owner : NULL;
+    tarn_pool *pool = block ? block->owner : NULL;
+    if (pool && (tn_pool_is_gone(pool) || !tarn_pool_is_ancestor(top, pool)))
+        pool = NULL;
     tn_visit_end();
     return pool;
 }

@@ -33,34 +33,33 @@ TN_FAST struct traits inherit(const tarn_pool *parent, const void *site)
                            .hint_key = tn_sizing_key(parent, site)};
 }
 
-TN_FAST tarn_pool *build(struct tn_block *block, unsigned size_class, struct traits traits)
+/* Zeroes the fields from `first` up to `next`, in as few stores as the machine allows. */
+#define ZERO_FIELDS(pool, first, next)                                                             \
+    memset((char *)(pool) + offsetof(tarn_pool, first), 0,                                         \
+           offsetof(tarn_pool, next) - offsetof(tarn_pool, first))
+
+/* Sets every field but those that linking sets. */
+TN_FAST tarn_pool *build(struct tn_thread *self, struct tn_block *block, unsigned size_class,
+                         struct traits traits)
 {
     tarn_pool *const pool = tn_pool_in(block);
     const size_t bytes = tn_class_bytes[size_class];
-    *block = (struct tn_block){.owner = pool};
-    pool->head.cleanups = NULL;
-    pool->head.spare_cleanups = NULL;
-    pool->head.cleanups_listed = 0;
-    pool->head.cleanups_cancelled = 0;
-    atomic_init(&pool->first_child, NULL);
-    atomic_init(&pool->list_owner, NULL);
-    atomic_init(&pool->annexes, NULL);
-    pool->allocator = traits.allocator;
+    block->next = NULL;
+    block->owner = pool;
+    ZERO_FIELDS(pool, head.cleanups, list_owner);
+    ZERO_FIELDS(pool, flags, older_sibling);
+    if (traits.flags) {
+        pool->limit = traits.limit;
+        pool->allocator = traits.allocator;
+        atomic_init(&pool->flags, traits.flags);
+    }
     atomic_init(&pool->oom_handler, traits.oom_handler);
-    pool->limit = traits.limit;
-    pool->extra = NULL;
-    atomic_init(&pool->flags, traits.flags);
-    atomic_init(&pool->has_mail, false);
+    const bool owns_list =
+        !(traits.flags & TN_POOL_ORDERED) && !TN_LOAD(self->size_hints[traits.hint_key].travels);
+    atomic_init(&pool->list_owner, owns_list ? self : NULL);
     pool->hint_key = traits.hint_key;
     pool->size_class = (uint8_t)size_class;
-    atomic_init(&pool->state, TN_POOL_ALIVE);
-    atomic_init(&pool->patience, 0);
-    pool->last_clear = 0;
-    atomic_init(&pool->queue, NULL);
     atomic_init(&pool->held_bytes, bytes);
-    atomic_init(&pool->clears, 0);
-    atomic_init(&pool->backlog, 0);
-    atomic_init(&pool->list_lock.held, false);
     tn_pool_open_first_block(pool, bytes);
     return pool;
 }
@@ -77,7 +76,7 @@ static unsigned choose_class(struct tn_thread *self, tarn_pool *list, uint8_t hi
     const tarn_pool *const sibling = TN_LOAD(list->first_child);
     if (sibling && sibling->hint_key == hint_key &&
         !self->cache.bins[TN_LOAD(hint->first_class)].first)
-        tn_sizing_lower(hint, sibling);
+        tn_sizing_review(hint, sibling, 1);
     return TN_LOAD(hint->first_class);
 }
 
@@ -94,7 +93,7 @@ static tarn_pool *take_and_build(struct tn_thread *self, tarn_pool *list, struct
             return NULL;
     }
     struct tn_block *const block = tn_cache_take_small(&self->cache, size_class);
-    tarn_pool *const pool = block ? build(block, size_class, traits) : NULL;
+    tarn_pool *const pool = block ? build(self, block, size_class, traits) : NULL;
     if (pool && is_watched)
         tn_watch_begin(pool, traits.site);
     if (pool && tn_siblings_add(self, list, pool))
@@ -142,31 +141,55 @@ TN_SLOW static tarn_pool *create_inheriting(tarn_pool *parent, const void *site)
     return create_generally(parent, &traits);
 }
 
-/* The common case, on a list that the caller may change. Returns NULL if the bin is empty. */
-TN_FAST tarn_pool *create_from_bin(struct tn_thread *self, tarn_pool *list, struct traits traits)
+/* The common case, on a list that the caller may change and that has no mail. Returns NULL if the
+ * bin is empty, or a resting pool of another kind is in the way. */
+TN_FAST tarn_pool *create_quickly(struct tn_thread *self, tarn_pool *list, struct traits traits)
 {
+    tarn_pool *const newest = TN_LOAD(list->first_child);
+    if (!(traits.flags & TN_POOL_FOREIGN) && newest && TN_LOAD(newest->state) == TN_POOL_RESTING) {
+        if (TN_UNLIKELY(traits.flags || newest->hint_key != traits.hint_key))
+            return NULL;
+        TN_STORE(newest->oom_handler, traits.oom_handler);
+        TN_STORE(newest->state, TN_POOL_ALIVE);
+        return newest;
+    }
     const unsigned size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
     struct tn_block *const block = tn_cache_pop_small(&self->cache, size_class);
     if (TN_UNLIKELY(!block))
         return NULL;
-    tarn_pool *const pool = build(block, size_class, traits);
-    tn_siblings_link(list, pool);
+    tarn_pool *const pool = build(self, block, size_class, traits);
+    tn_siblings_link_before(list, pool, newest);
     return pool;
+}
+
+/* For a list that takes finding, and for flags to inherit. The caller has entered. */
+TN_SLOW static tarn_pool *create_with_care(tarn_pool *parent, const void *site,
+                                           struct tn_thread *self)
+{
+    tarn_pool *const list = tn_siblings_own_list(self, parent);
+    tarn_pool *pool = NULL;
+    if (TN_LIKELY(list && !TN_LOAD(list->has_mail) && !tn_pool_has(parent, DEMANDING_FLAGS))) {
+        struct traits traits = inherit(parent, site);
+        traits.flags &= TN_POOL_EXPLICIT; /* tells the compiler what is already so */
+        pool = create_quickly(self, list, traits);
+    }
+    tn_gate_leave(&self->gate);
+    return TN_LIKELY(pool) ? tn_sampling_open_as(self, pool) : create_inheriting(parent, site);
 }
 
 TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
 {
     struct tn_thread *const self = tn_thread_try_enter();
-    if (TN_LIKELY(self)) {
-        tarn_pool *const list = tn_siblings_own_list(self, parent);
-        tarn_pool *pool = NULL;
-        if (TN_LIKELY(list && !TN_LOAD(list->has_mail) && !tn_pool_has(parent, DEMANDING_FLAGS)))
-            pool = create_from_bin(self, list, inherit(parent, site));
-        tn_gate_leave(&self->gate);
-        if (TN_LIKELY(pool))
-            return tn_sampling_open_as(self, pool);
-    }
-    return create_inheriting(parent, site);
+    if (TN_UNLIKELY(!self))
+        return create_inheriting(parent, site);
+    if (TN_UNLIKELY(TN_LOAD(parent->list_owner) != self ||
+                    (TN_LOAD(parent->flags) | TN_LOAD(parent->has_mail))))
+        return create_with_care(parent, site, self);
+    const struct traits traits = {.oom_handler = TN_LOAD(parent->oom_handler),
+                                  .hint_key = tn_sizing_key(parent, site)};
+    tarn_pool *const pool = create_quickly(self, parent, traits);
+    tn_gate_leave(&self->gate);
+    return TN_LIKELY(pool) ? tn_sampling_open_as(self, pool) : create_inheriting(parent, site);
 }
 
 tarn_pool *tarn_pool_create(tarn_pool *parent)
@@ -199,7 +222,7 @@ tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *all
     struct tn_thread *self;
     if (TN_LIKELY(!tn_siblings_need_lock(parent) && !(traits.flags & DEMANDING_FLAGS) &&
                   (self = tn_thread_try_enter()))) {
-        tarn_pool *const pool = create_from_bin(self, parent, traits);
+        tarn_pool *const pool = create_quickly(self, parent, traits);
         tn_gate_leave(&self->gate);
         if (TN_LIKELY(pool))
             return tn_sampling_open_as(self, pool);

@@ -32,42 +32,44 @@ enum tn_pool_flag {
 
 enum tn_pool_state {
     TN_POOL_ALIVE,
-    TN_POOL_DYING, /* an ancestor's teardown has reached it */
-    TN_POOL_DEAD   /* destroyed, and queued for its list's owner to unlink */
+    TN_POOL_DYING,  /* an ancestor's teardown has reached it */
+    TN_POOL_DEAD,   /* destroyed, and queued for its list's owner to unlink */
+    TN_POOL_RESTING /* destroyed, and left at the head of its list to be used again */
 };
 
-/* Three cache lines, by who writes them: the pool's user, hardly anyone, and other threads. The
- * comments on lists are in siblings.h. */
+/* Three cache lines, by who writes them: the pool's user, hardly anyone, and other threads. Fields
+ * that start as zero are neighbours, so that few stores make a pool. See siblings.h on lists. */
 struct tarn_pool {
     struct tarn_pool_head head;
     tarn_pool *_Atomic first_child; /* the list's owner */
 
-    struct tn_thread *_Atomic list_owner; /* set by the first to link a child, and by teardown */
-    tarn_pool *_Atomic annexes;           /* set once by any thread; emptied by teardown */
-    tarn_pool *_Atomic holder;            /* the parent or annex whose list this pool is on */
-    union {                               /* constant, but for a layer's own changes */
+    tarn_pool *_Atomic annexes; /* set once by any thread; emptied by teardown */
+    struct tn_extra *extra;     /* the user */
+    struct tn_limit *limit;     /* the nearest; changes only while the subtree is quiet */
+    union {                     /* constant, but for a layer's own changes */
         tarn_allocator *allocator;
         struct tn_foreign_allocator *foreign_allocator;
     };
-    void (*_Atomic oom_handler)(void); /* the user; its real type depends on TN_POOL_FOREIGN */
-    struct tn_limit *limit;            /* the nearest; changes only while the subtree is quiet */
-    struct tn_extra *extra;            /* the user */
-    _Atomic uint8_t flags;             /* the user */
-    atomic_bool has_mail;              /* whoever queues sets it; the list's owner clears it */
-    uint8_t hint_key;                  /* constant */
-    uint8_t size_class;                /* constant: that of the first block */
-    _Atomic uint8_t state;             /* the user */
-    _Atomic uint8_t patience;          /* the list's owner: the backlog that counts as mail */
-    uint16_t last_clear;               /* the user: its thread's logical clock at that time */
+    void (*_Atomic oom_handler)(void);    /* the user; its real type depends on TN_POOL_FOREIGN */
+    struct tn_thread *_Atomic list_owner; /* set at creation, by the first to ask, or by teardown */
+    tarn_pool *_Atomic holder;            /* the parent or annex whose list this pool is on */
+    _Atomic uint8_t flags;                /* the user */
+    uint8_t hint_key;                     /* constant */
+    uint8_t size_class;                   /* constant: that of the first block */
+    _Atomic uint8_t state;                /* the user */
+    atomic_bool has_mail;                 /* whoever queues sets it; the list's owner clears it */
+    _Atomic uint8_t patience;             /* the list's owner: the backlog that counts as mail */
+    uint16_t last_clear;                  /* the user: its thread's logical clock at that time */
 
+    struct tn_block *_Atomic queue; /* any thread pushes dead children; the list's owner drains */
+    _Atomic uint16_t backlog;       /* any thread: roughly the queue's length */
+    struct tn_spin_lock list_lock;
+    bool was_ticked;                  /* the list's owner */
+    _Atomic uint32_t clears;          /* the user */
     tarn_pool *_Atomic older_sibling; /* the owner of the holder's list */
     tarn_pool *_Atomic *back;         /* the same: what points to this pool */
-    struct tn_block *_Atomic queue;   /* any thread pushes dead children; the list's owner drains */
     _Atomic size_t held_bytes;        /* the user */
     _Atomic size_t opened_bytes;      /* the user */
-    _Atomic uint32_t clears;          /* the user */
-    _Atomic uint16_t backlog;         /* any thread: roughly the queue's length */
-    struct tn_spin_lock list_lock;
 };
 
 struct tn_first_block {
@@ -105,6 +107,12 @@ static inline void tn_pool_set_flags(tarn_pool *pool, unsigned flags, bool on)
 {
     const unsigned others = TN_LOAD(pool->flags) & ~flags;
     TN_STORE(pool->flags, (uint8_t)(on ? others | flags : others));
+}
+
+/* Whether the header is all that is left of a destroyed pool. */
+static inline bool tn_pool_is_gone(const tarn_pool *pool)
+{
+    return TN_LOAD(pool->state) >= TN_POOL_DEAD;
 }
 
 static inline tarn_pool *tn_pool_or_world(const tarn_pool *pool)

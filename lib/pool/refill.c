@@ -29,7 +29,7 @@ TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, siz
     const size_t block_bytes = tn_sizing_next_block(hint, pool);
     if (needed_bytes > tn_max(block_bytes / SOLO_SHARE_OF_BLOCK, TN_PAGE_BYTES))
         return (struct plan){tn_sizing_solo_node(needed_bytes), true};
-    tn_sizing_raise(hint, pool);
+    tn_sizing_note_overflow(hint, pool);
     return (struct plan){
         needed_bytes <= block_bytes ? block_bytes : tn_block_bytes_for(needed_bytes), false};
 }

@@ -1,6 +1,7 @@
 #include "pool/siblings.h"
 
 #include "pool/quarantine.h"
+#include "pool/sizing.h"
 #include "pool/walk.h"
 #include "pool/watch.h"
 
@@ -23,7 +24,13 @@ struct tn_first_block tn_world = {
     .pool = {.annexes = &world_guests.header.pool, .flags = TN_POOL_WATCHED}};
 
 /* Set by any thread, and cleared with all of them stopped. */
-static atomic_bool may_have_queues;
+static atomic_bool may_have_dead;
+
+static void note_possible_dead(void)
+{
+    if (!TN_LOAD(may_have_dead))
+        TN_STORE(may_have_dead, true);
+}
 
 static void free_header(struct tn_thread *self, tarn_pool *pool)
 {
@@ -52,6 +59,8 @@ static tarn_pool *guest_list(struct tn_thread *self, tarn_pool *parent)
         tn_race_note_acquire((void *)&parent->annexes);
         return guests;
     }
+    if (!TN_LOAD(parent->first_child))
+        TN_STORE(tn_sizing_hint(self, parent)->travels, true);
     tarn_pool *const made = make_annex(self, parent, NULL);
     tn_race_note_release((void *)&parent->annexes);
     if (!made || atomic_compare_exchange_strong(&parent->annexes, &guests, made))
@@ -100,7 +109,8 @@ tarn_pool *tn_siblings_choose_list(struct tn_thread *self, tarn_pool *parent)
         return guest_list(self, parent);
     tarn_pool *const list = tn_siblings_own_list(self, parent);
     if (list) {
-        if (TN_LOAD(list->has_mail))
+        const tarn_pool *const newest = TN_LOAD(list->first_child);
+        if (TN_LOAD(list->has_mail) || (newest && TN_LOAD(newest->state) == TN_POOL_RESTING))
             tn_siblings_drain(self, list);
         return list;
     }
@@ -121,7 +131,7 @@ bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool)
             return false; /* the interrupted call may be the one that holds it */
         tn_spin_lock(&list->list_lock);
     }
-    tn_siblings_link(list, pool);
+    tn_siblings_link_before(list, pool, TN_LOAD(list->first_child));
     if (is_locked)
         tn_spin_unlock(&list->list_lock);
     return true;
@@ -142,8 +152,7 @@ void tn_siblings_remove(tarn_pool *pool)
 static unsigned enqueue(tarn_pool *list, tarn_pool *pool)
 {
     struct tn_block *const block = tn_pool_block(pool);
-    if (!TN_LOAD(may_have_queues))
-        TN_STORE(may_have_queues, true);
+    note_possible_dead();
     TN_STORE(pool->state, TN_POOL_DEAD);
     *block = (struct tn_block){.next = TN_LOAD(list->queue)};
     tn_race_note_release((void *)&list->queue);
@@ -183,6 +192,20 @@ void tn_siblings_relieve(tarn_pool *list)
     }
 }
 
+void tn_siblings_note_tick(struct tn_thread *self, tarn_pool *list)
+{
+    /* The mark tells a list from a new one at the same address. A cache that may keep no blocks
+     * must not keep them this way either. */
+    const bool is_hot =
+        self->ticked_list == list && list->was_ticked && self->cache.bin_credit_bytes > 0;
+    self->hot_list = is_hot ? list : NULL;
+    self->ticked_list = list;
+    if (!list->was_ticked)
+        list->was_ticked = true;
+    if (is_hot)
+        note_possible_dead();
+}
+
 static bool is_crowded(const tarn_pool *list)
 {
     const tarn_pool *child = TN_LOAD(list->first_child);
@@ -193,6 +216,12 @@ static bool is_crowded(const tarn_pool *list)
 
 void tn_siblings_drain(struct tn_thread *self, tarn_pool *list)
 {
+    tarn_pool *const newest =
+        tn_pool_has(list, TN_POOL_ORDERED) ? NULL : TN_LOAD(list->first_child);
+    if (newest && TN_LOAD(newest->state) == TN_POOL_RESTING) {
+        tn_siblings_unlink(newest);
+        free_header(self, newest);
+    }
     TN_STORE(list->has_mail, false);
     struct tn_block *block = atomic_exchange(&list->queue, NULL);
     tn_race_note_acquire((void *)&list->queue);
@@ -231,7 +260,7 @@ static void splice(tarn_pool *from, tarn_pool *to)
 static void skip_dead(tarn_pool *parent)
 {
     tarn_pool *child = TN_LOAD(parent->first_child);
-    while (child && TN_LOAD(child->state) == TN_POOL_DEAD)
+    while (child && tn_pool_is_gone(child))
         child = TN_LOAD(child->older_sibling);
     TN_STORE(parent->queue, NULL);
     TN_STORE(parent->first_child, child);
@@ -242,11 +271,11 @@ static void skip_dead(tarn_pool *parent)
 void tn_siblings_gather(struct tn_thread *self, tarn_pool *parent)
 {
     const bool is_cut_off = tn_thread_is_cut_off(self);
-    if (!is_cut_off && TN_LOAD(parent->queue))
+    if (!is_cut_off && tn_siblings_have_dead(parent))
         tn_siblings_drain(self, parent);
     /* The guest list comes first, so a thread's later children, in its annex, end up ahead. */
     for (tarn_pool *annex; (annex = TN_LOAD(parent->annexes));) {
-        if (!is_cut_off && TN_LOAD(annex->queue))
+        if (!is_cut_off && tn_siblings_have_dead(annex))
             tn_siblings_drain(self, annex);
         splice(annex, parent);
         TN_STORE(parent->annexes, TN_LOAD(annex->older_sibling));
@@ -272,9 +301,11 @@ void tn_siblings_orphan(struct tn_thread *self, tarn_pool *parent)
 
 void tn_siblings_drain_all(struct tn_thread *self)
 {
-    if (!atomic_exchange(&may_have_queues, false))
+    if (!atomic_exchange(&may_have_dead, false))
         return;
+    for (struct tn_thread *thread = tn_visit_first_thread(); thread; thread = thread->next)
+        thread->hot_list = NULL;
     for (struct tn_walk walk = tn_walk_from(&tn_world.pool); walk.pool; tn_walk_next_header(&walk))
-        if (TN_LOAD(walk.pool->queue))
+        if (tn_siblings_have_dead(walk.pool))
             tn_siblings_drain(self, walk.pool);
 }

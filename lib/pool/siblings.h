@@ -10,6 +10,10 @@
  * pushes the dead header on the list's queue. The owner drains that when it next adds a child; if
  * it stays away, whoever finds the backlog too long visits it.
  *
+ * A loop that makes and destroys one child after another heats its list. The destroyed child then
+ * *rests*: it stays linked at the head, rewound, until the next create revives it or a drain frees
+ * it.
+ *
  * Callers have entered as `self`, unless noted. */
 #ifndef TN_POOL_SIBLINGS_H
 #define TN_POOL_SIBLINGS_H
@@ -49,10 +53,9 @@ TN_FAST tarn_pool *tn_siblings_own_list(struct tn_thread *self, tarn_pool *paren
     return list;
 }
 
-/* These two need the right to change the list. */
-TN_FAST void tn_siblings_link(tarn_pool *list, tarn_pool *pool)
+/* These two need the right to change the list. `older` is its first child. */
+TN_FAST void tn_siblings_link_before(tarn_pool *list, tarn_pool *pool, tarn_pool *older)
 {
-    tarn_pool *const older = TN_LOAD(list->first_child);
     TN_STORE(pool->holder, list);
     TN_STORE(pool->older_sibling, older);
     pool->back = &list->first_child;
@@ -65,10 +68,18 @@ TN_FAST void tn_siblings_link(tarn_pool *list, tarn_pool *pool)
 TN_FAST void tn_siblings_unlink(tarn_pool *pool)
 {
     tarn_pool *const older = TN_LOAD(pool->older_sibling);
-    TN_STORE(*pool->back, older);
+    tarn_pool *_Atomic *const back = pool->back;
+    TN_STORE(*back, older);
     if (older)
-        older->back = pool->back;
+        older->back = back;
     TN_KEEP_ORDER();
+}
+
+/* Whether tn_siblings_drain has anything to free. */
+static inline bool tn_siblings_have_dead(const tarn_pool *list)
+{
+    const tarn_pool *const newest = TN_LOAD(list->first_child);
+    return newest && (TN_LOAD(list->queue) || TN_LOAD(newest->state) == TN_POOL_RESTING);
 }
 
 /* Whether changing a list with no owner takes its lock. */
@@ -77,8 +88,8 @@ TN_FAST bool tn_siblings_need_lock(const tarn_pool *list)
     return !tn_pool_has(list, TN_POOL_FOREIGN) || TN_LOAD(list->foreign_allocator->is_shared);
 }
 
-/* Finds or makes the list that the caller's next child of `parent` goes on, and drains it if it has
- * mail. Returns NULL if memory is exhausted. */
+/* Finds or makes the list that the caller's next child of `parent` goes on, ready to be linked to.
+ * Returns NULL if memory is exhausted. */
 tarn_pool *tn_siblings_choose_list(struct tn_thread *self, tarn_pool *parent);
 
 /* Links a pool into a list that tn_siblings_choose_list gave. It fails only for a caller that is
@@ -93,7 +104,10 @@ void tn_siblings_remove(tarn_pool *pool);
 tarn_pool *tn_siblings_bury(struct tn_thread *self, tarn_pool *pool);
 void tn_siblings_relieve(tarn_pool *list);
 
-/* Frees the dead on a list that the caller may change. */
+/* Called at a tick, by the list's owner. Two in a row on one list make it hot. */
+void tn_siblings_note_tick(struct tn_thread *self, tarn_pool *list);
+
+/* Frees the dead and the resting on a list that the caller may change. */
 void tn_siblings_drain(struct tn_thread *self, tarn_pool *list);
 
 /* For teardown: moves all children to the parent's own list, which becomes the caller's, and drops

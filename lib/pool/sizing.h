@@ -1,9 +1,13 @@
 /* How large a pool's blocks are.
  *
  * Pools that are made at one place in the code, under parents of one such kind, tend to be alike,
- * and share a hint in their creator's record. It gives the sizes of the first two blocks. A pool
- * that outgrows one raises the hint a step; now and then a pool that would have fitted in less
- * lowers it a step. So a hint settles where nearly all its pools fit. Later blocks double the pool.
+ * and share a hint in their creator's record. It gives the sizes of the first two blocks. A run of
+ * pools that outgrow them raises the hint a step. Now and then a pool is reviewed, which forgives
+ * some overflows, and lowers the hint if none are left and the pool would have fitted. So a hint
+ * settles where about fifteen pools in sixteen fit. Later blocks double the pool.
+ *
+ * The hint also says whether such pools *travel*: whether their first child tends to be made on
+ * another thread. If not, the creator owns their list from the start and saves claiming it.
  *
  * No hint makes a pool hold 3 KiB before it has used more than 1 KiB. */
 #ifndef TN_POOL_SIZING_H
@@ -21,13 +25,13 @@
 #define TN_SECOND_BLOCK_BYTES(step) ((size_t)512 << (step))
 #define TN_MAX_SECOND_STEP 5U
 
+/* Fewer, and rare large pools would swell all their kind; more, and hints would learn slowly. */
+#define TN_OVERFLOWS_PER_STEP 16U
+
 TN_FAST uint8_t tn_sizing_key(const tarn_pool *parent, const void *site)
 {
-    /* Only the site's offset in its page, which is the same in every run. Odd factors keep a chain
-     * of pools from one site on different keys. */
-    const unsigned offset = (unsigned)((uintptr_t)site % TN_PAGE_BYTES);
-    const unsigned factor = 5;
-    return (uint8_t)(parent->hint_key * factor + ((offset ^ offset >> 4) | 1));
+    /* The low byte of the site is the same in every run. */
+    return (uint8_t)(parent->hint_key + (uintptr_t)site);
 }
 
 TN_FAST struct tn_size_hint *tn_sizing_hint(struct tn_thread *self, const tarn_pool *pool)
@@ -50,30 +54,45 @@ TN_FAST size_t tn_sizing_next_block(const struct tn_size_hint *hint, const tarn_
 }
 
 /* Learns that the pool, as it is now, is too small. */
-TN_FAST void tn_sizing_raise(struct tn_size_hint *hint, const tarn_pool *pool)
+TN_FAST void tn_sizing_note_overflow(struct tn_size_hint *hint, const tarn_pool *pool)
 {
     const size_t held_bytes = TN_LOAD(pool->held_bytes);
+    const unsigned size_class = TN_LOAD(hint->first_class);
     const unsigned step = TN_LOAD(hint->second_step);
-    if (TN_UNLIKELY(held_bytes < TN_LARGEST_CLASS_BYTES)) {
-        if (TN_LOAD(hint->first_class) == pool->size_class)
-            TN_STORE(hint->first_class, (uint8_t)(pool->size_class + 1));
-    } else if (TN_UNLIKELY(held_bytes == TN_LARGEST_CLASS_BYTES + TN_SECOND_BLOCK_BYTES(step)) &&
-               step < TN_MAX_SECOND_STEP) {
-        TN_STORE(hint->second_step, (uint8_t)(step + 1));
+    const bool is_small = size_class < TN_CLASS_COUNT - 1;
+    if (TN_LIKELY(held_bytes !=
+                  tn_class_bytes[size_class] + (is_small ? 0 : TN_SECOND_BLOCK_BYTES(step))))
+        return;
+    const unsigned overflows = TN_LOAD(hint->overflows) + 1U;
+    if (overflows < TN_OVERFLOWS_PER_STEP) {
+        TN_STORE(hint->overflows, (uint8_t)overflows);
+    } else if (step < TN_MAX_SECOND_STEP) {
+        TN_STORE(hint->overflows, TN_OVERFLOWS_PER_STEP / 2);
+        if (is_small)
+            TN_STORE(hint->first_class, (uint8_t)(size_class + 1));
+        else
+            TN_STORE(hint->second_step, (uint8_t)(step + 1));
     }
 }
 
-/* Learns from a pool that may be smaller than its hint. Another thread may be using it. */
-static inline void tn_sizing_lower(struct tn_size_hint *hint, const tarn_pool *pool)
+/* Reviews a pool that stands for `sixteens` times sixteen others. Another thread may be using it.
+ */
+static inline void tn_sizing_review(struct tn_size_hint *hint, const tarn_pool *pool,
+                                    unsigned sixteens)
 {
+    const unsigned overflows = TN_LOAD(hint->overflows);
+    if (overflows > 0)
+        TN_STORE(hint->overflows, (uint8_t)tn_excess(overflows, sixteens));
+    if (overflows >= tn_min(sixteens, TN_OVERFLOWS_PER_STEP / 2))
+        return;
     const size_t needed_bytes = TN_POOL_HEADER_BYTES + tn_pool_used_bytes(pool);
     const unsigned size_class = TN_LOAD(hint->first_class);
     const unsigned step = TN_LOAD(hint->second_step);
-    if (size_class > 0 && needed_bytes <= tn_class_bytes[size_class - 1])
-        TN_STORE(hint->first_class, (uint8_t)(size_class - 1));
     if (step > 0 && needed_bytes + sizeof(tarn_memnode) <=
                         TN_LARGEST_CLASS_BYTES + TN_SECOND_BLOCK_BYTES(step - 1))
         TN_STORE(hint->second_step, (uint8_t)(step - 1));
+    if (step == 0 && size_class > 0 && needed_bytes <= tn_class_bytes[size_class - 1])
+        TN_STORE(hint->first_class, (uint8_t)(size_class - 1));
 }
 
 /* The node for one allocation that needs `bytes`. Where the index has a list for each size, there

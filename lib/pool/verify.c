@@ -11,6 +11,8 @@ static const char *verify_list(tarn_pool *list)
     for (tarn_pool *child; (child = *link); link = &child->older_sibling) {
         if (child->back != link || child->holder != list)
             return "a sibling list's links disagree";
+        if (child->state == TN_POOL_RESTING && link != &list->first_child)
+            return "a resting pool is not its list's newest";
         dead_count += child->state == TN_POOL_DEAD;
     }
     return dead_count == tn_block_chain_length(list->queue) ? NULL : "a dead pool is not queued";
@@ -50,7 +52,7 @@ static const char *verify_header(tarn_pool *pool)
 {
     const char *fault = verify_list(pool);
     if (fault || pool == &tn_world.pool || tn_pool_has(pool, TN_POOL_ANNEX) ||
-        pool->state == TN_POOL_DEAD)
+        tn_pool_is_gone(pool))
         return fault;
     fault = verify_memory(pool);
     return fault ? fault : verify_limit(pool);

@@ -28,5 +28,5 @@ void tn_walk_next(struct tn_walk *walk)
 {
     do
         tn_walk_next_header(walk);
-    while (walk->pool && (is_annex(walk->pool) || TN_LOAD(walk->pool->state) == TN_POOL_DEAD));
+    while (walk->pool && (is_annex(walk->pool) || tn_pool_is_gone(walk->pool)));
 }

@@ -24,7 +24,7 @@ TARN_API void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup);
 static inline bool tarn_head_take_cleanup(struct tarn_pool_head *head, tarn_cleanup **record)
 {
     void *memory = head->spare_cleanups;
-    if (memory)
+    if (TARN_UNLIKELY(memory))
         head->spare_cleanups = head->spare_cleanups->next;
     else if (!tarn_head_take(head, sizeof **record, TARN_ALIGNMENT_BYTES, &memory))
         return false;

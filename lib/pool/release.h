@@ -1,0 +1,84 @@
+/* Releasing the memory of a pool whose callbacks have all run: to destroy it, or to clear it. The
+ * caller is outside its gate. */
+#ifndef TN_POOL_RELEASE_H
+#define TN_POOL_RELEASE_H
+
+#include "allocator/reclaim.h"
+#include "pool/nodes.h"
+#include "pool/sampling.h"
+#include "pool/siblings.h"
+
+/* A pool with none of these has only memory to give to its thread's cache. */
+#define TN_POOL_ENTANGLED_FLAGS (TN_POOL_INDIRECT_FLAGS | TN_POOL_OWNS_ALLOCATORS)
+
+/* For any pool. */
+void tn_release_pool(tarn_pool *pool);
+void tn_release_contents(tarn_pool *pool);
+
+/* The rare cases of the inline functions below. Both leave the gate. */
+void tn_release_entered(struct tn_thread *self, tarn_pool *pool);
+void tn_release_at_tick(struct tn_thread *self, tarn_pool *pool);
+
+TN_FAST void tn_release_forget_records(tarn_pool *pool)
+{
+    pool->head.spare_cleanups = NULL;
+    TARN_STORE(pool->head.cleanups_listed, 0);
+    TARN_STORE(pool->head.cleanups_cancelled, 0);
+}
+
+/* tn_release_pool for one with no children and no extra. */
+TN_FAST void tn_release_plain_pool(tarn_pool *pool, bool is_foreign)
+{
+    struct tn_thread *const self = tn_thread_try_enter();
+    if (TN_UNLIKELY(!self)) {
+        tn_release_pool(pool);
+        return;
+    }
+    if (tn_reclaim_count_release(self)) {
+        tn_release_at_tick(self, pool);
+        return;
+    }
+    tarn_pool *const list = TN_LOAD(pool->holder);
+    struct tn_block *const block = tn_pool_block(pool);
+    if (TN_UNLIKELY(
+            tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS) ||
+            (is_foreign ? tn_siblings_need_lock(list) : TN_LOAD(list->list_owner) != self) ||
+            (TN_UNLIKELY(block->next) &&
+             (block->next = tn_cache_push_chain(&self->cache, block->next))))) {
+        tn_release_entered(self, pool);
+        return;
+    }
+    if (!is_foreign && list == self->hot_list && TN_LOAD(list->first_child) == pool) {
+        const size_t bytes = tn_class_bytes[pool->size_class];
+        tn_release_forget_records(pool);
+        TN_STORE(pool->clears, 0);
+        TN_STORE(pool->held_bytes, bytes);
+        tn_pool_open_first_block(pool, bytes);
+        TN_STORE(pool->state, TN_POOL_RESTING);
+    } else if (TN_LIKELY(tn_cache_push_small(&self->cache, pool->size_class, block))) {
+        tn_siblings_unlink(pool);
+    } else {
+        tn_release_entered(self, pool);
+        return;
+    }
+    tn_gate_leave(&self->gate);
+}
+
+/* tn_release_contents for a pool with no extra. */
+TN_FAST void tn_release_plain_contents(tarn_pool *pool)
+{
+    struct tn_thread *const self = tn_own_thread;
+    /* A tick is due when the count after this one has none of the mask's bits. */
+    if (tn_pool_block(pool)->next || TN_UNLIKELY(!self) ||
+        TN_UNLIKELY(((TN_LOAD(self->releases) + 1) & TN_LOAD(self->tick_mask)) == 0)) {
+        tn_release_contents(pool);
+        return;
+    }
+    TN_ADD(self->releases, 1);
+    tn_release_forget_records(pool);
+    TN_ADD(pool->clears, 1);
+    tn_pool_open_first_block(pool, TN_LOAD(pool->held_bytes));
+    tn_sampling_open_as(self, pool);
+}
+
+#endif
