@@ -247,12 +247,21 @@ static bool try_inspect(void)
            tarn_pool_dump(pool, sink, TARN_DUMP_FOLDED) == 0;
 }
 
+static bool try_profile(void)
+{
+    if (tarn_profile_start(KIB) != 0)
+        return false;
+    const bool is_granted = try_alloc() && tarn_profile_write(sink) == 0;
+    tarn_profile_stop();
+    return is_granted;
+}
+
 static bool (*const attempts[])(void) = {
     try_create,  try_alloc,        try_aligned,  try_calloc,    try_realloc,
     try_memdup,  try_strdup,       try_strndup,  try_strcat,    try_sprintf,
     try_tag,     try_register_pre, try_register, try_data,      try_limit,
     try_uuid,    try_adopt,        try_teardown, try_allocator, try_visiting_a_new_thread,
-    try_inspect,
+    try_inspect, try_profile,
 };
 
 /* Takes all the memory that tarn has mapped, so that the next request must ask the kernel. */

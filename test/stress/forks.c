@@ -106,6 +106,17 @@ static void *stand_by(void *unused)
     return unused;
 }
 
+static void *reuse_free_memory(void *unused)
+{
+    tarn_heap_trim();
+    tarn_pool *const pool = new_pool(NULL);
+    use_memory(pool, 4 * MIB, KIB);
+    tarn_pool_destroy(pool);
+    test_verify();
+    return unused;
+}
+
+/* The child works on its first thread, or on a new one. */
 START_TEST(the_child_leaves_other_threads_pools_alone)
 {
     pthread_barrier_init(&meeting, NULL, 2);
@@ -113,8 +124,10 @@ START_TEST(the_child_leaves_other_threads_pools_alone)
     pthread_barrier_wait(&meeting);
     const pid_t child = fork();
     if (child == 0) {
-        tarn_heap_trim();
-        use_memory(new_pool(NULL), 4 * MIB, KIB);
+        if (_i)
+            run_in_thread(reuse_free_memory, NULL);
+        else
+            reuse_free_memory(NULL);
         _exit(bystander_cleanups_run != 0 || !is_filled(bystander_memory, 10 * KIB, 'b'));
     }
     ck_assert_int_eq(wait_for(child), 0);
@@ -148,6 +161,9 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("forks");
     ADD_CASE(suite, "quiet", NULL, the_child_leaves_other_threads_pools_alone, a_callback_may_fork);
+    /* ThreadSanitizer and qemu cannot start a thread after such a fork. */
+    tcase_add_loop_test(ADD_CASE(suite, "new thread", TAG_NATIVE, NULL),
+                        the_child_leaves_other_threads_pools_alone, 1, 2);
     tcase_add_loop_test(ADD_CASE(suite, "busy", TAG_SLOW, NULL), no_child_hangs, 0, 2);
     return suite;
 }
