@@ -19,8 +19,9 @@ SUITES =
 BUILT_SOURCES =
 CLEANFILES =
 
-# Whole folders, so that the tarball cannot miss a header, a script or a page.
-EXTRA_DIST = bootstrap .clang-format bench docs examples include lib test
+# Whole folders, so that the tarball cannot miss a header, a script or a page. The dots keep
+# make from taking a folder for the target of the same name, such as `bench`.
+EXTRA_DIST = bootstrap .clang-format bench/. docs/. examples/. include/. lib/. test/.
 
 # After a build in the source tree, those folders hold its products too.
 dist-hook:
