@@ -1,1 +1,20 @@
-# Tests of statistics, dumps, checked mode and the profiler.
+# Statistics, dumps, the profiler and the reports at exit.
+check_LTLIBRARIES += test/inspect/libcapture.la
+test_inspect_libcapture_la_LDFLAGS =
+test_inspect_libcapture_la_SOURCES = test/inspect/capture.c
+
+INSPECT_SUITE_LIBS = test/inspect/libcapture.la test/api/libhelpers.la
+
+SUITES += test/inspect/dumps
+test_inspect_dumps_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
+
+SUITES += test/inspect/figures
+test_inspect_figures_CPPFLAGS = $(AM_CPPFLAGS) $(UUID_CFLAGS)
+test_inspect_figures_LDADD = test/api/libhelpers.la $(API_TEST_LIBS) $(UUID_LIBS)
+
+SUITES += test/inspect/sampling
+test_inspect_sampling_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
+
+check_PROGRAMS += test/inspect/subject
+test_inspect_subject_LDADD = lib/libtarn.la
+TESTS += test/inspect/reports.py
