@@ -46,12 +46,13 @@ static bool add_span_locked(struct central_class *class, unsigned size_class)
         span->size_class = (uint8_t)size_class;
         span->used_blocks = 0;
         span->unused_blocks = NULL;
-        for (size_t i = blocks_per_span(size_class); i-- > 0;) {
+        size_t i = blocks_per_span(size_class);
+        do {
             struct tn_block *const block =
-                (void *)(tn_span_start(span) + i * tn_class_bytes[size_class]);
+                (void *)(tn_span_start(span) + --i * tn_class_bytes[size_class]);
             *block = (struct tn_block){.next = span->unused_blocks};
             span->unused_blocks = block;
-        }
+        } while (i > 0);
     }
     pthread_mutex_lock(&class->lock);
     if (!span)

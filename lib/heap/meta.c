@@ -53,11 +53,12 @@ static void cut_into_records(struct slab *slab, size_t record_bytes)
 {
     char *const memory = memory_of(slab);
     slab->unused = NULL;
-    for (size_t i = tn_os_page_bytes() / record_bytes; i-- > 0;) {
-        struct unused_record *const record = (void *)(memory + i * record_bytes);
+    size_t i = tn_os_page_bytes() / record_bytes;
+    do {
+        struct unused_record *const record = (void *)(memory + --i * record_bytes);
         record->next = slab->unused;
         slab->unused = record;
-    }
+    } while (i > 0);
     resident_bytes += tn_os_page_bytes();
 }
 

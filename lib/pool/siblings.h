@@ -90,7 +90,8 @@ TN_FAST bool tn_siblings_need_lock(const tarn_pool *list)
 
 /* Finds or makes the list that the caller's next child of `parent` goes on, ready to be linked to.
  * Returns NULL if memory is exhausted. */
-tarn_pool *tn_siblings_choose_list(struct tn_thread *self, tarn_pool *parent);
+__attribute__((nonnull)) tarn_pool *tn_siblings_choose_list(struct tn_thread *self,
+                                                            tarn_pool *parent);
 
 /* Links a pool into a list that tn_siblings_choose_list gave. It fails only for a caller that is
  * cut off. */
