@@ -4,6 +4,7 @@
 #include "heap/meta.h"
 #include "inspect/figures.h"
 #include "pool/quarantine.h"
+#include "pool/siblings.h"
 #include "pool/watch.h"
 
 /* The caller's struct may be from an earlier release, or a later one. */
@@ -51,7 +52,9 @@ static tarn_heap_stats heap_figures(void)
 void tarn_heap_get_stats(tarn_heap_stats *stats, size_t stats_size)
 {
     tarn_heap_stats figures = {0};
-    if (tn_visit_begin(NULL)) {
+    struct tn_thread *const self = tn_visit_begin(NULL);
+    if (self) {
+        tn_siblings_drain_all(self); /* or destroyed pools that are still linked would be held */
         figures = heap_figures();
         tn_visit_end();
     }

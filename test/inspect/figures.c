@@ -92,6 +92,35 @@ START_TEST(heap_stats_follow_memory_through_the_tiers)
 }
 END_TEST
 
+static void *destroy_on_this_thread(void *pool)
+{
+    tarn_pool_destroy(pool);
+    return NULL;
+}
+
+START_TEST(a_pool_destroyed_by_another_thread_is_not_held)
+{
+    tarn_pool *const parent = new_pool(NULL);
+    const size_t held_bytes = checked_heap_stats().held_bytes;
+    run_in_thread(destroy_on_this_thread, new_pool(parent));
+    ck_assert_uint_eq(checked_heap_stats().held_bytes, held_bytes);
+    tarn_pool_destroy(parent);
+}
+END_TEST
+
+/* Such a loop leaves its last child linked, for the next turn. */
+START_TEST(the_last_pool_of_a_loop_is_not_held)
+{
+    enum { TURNS = 100000 };
+    tarn_pool *const parent = new_pool(NULL);
+    const size_t held_bytes = checked_heap_stats().held_bytes;
+    for (unsigned turn = 0; turn < TURNS; turn++)
+        tarn_pool_destroy(new_pool(parent));
+    ck_assert_uint_eq(checked_heap_stats().held_bytes, held_bytes);
+    tarn_pool_destroy(parent);
+}
+END_TEST
+
 START_TEST(find_knows_both_ends_of_every_allocation)
 {
     enum { POOLS = 20, ALLOCATIONS = 300 };
@@ -217,7 +246,8 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("figures");
     ADD_CASE(suite, "stats", NULL, stats_sum_the_subtree_and_nothing_else,
              stats_fit_earlier_and_later_structs);
-    ADD_CASE(suite, "heap", TAG_NATIVE, heap_stats_follow_memory_through_the_tiers);
+    ADD_CASE(suite, "heap", TAG_NATIVE, heap_stats_follow_memory_through_the_tiers,
+             a_pool_destroyed_by_another_thread_is_not_held, the_last_pool_of_a_loop_is_not_held);
     ADD_CASE(suite, "find", NULL, find_knows_both_ends_of_every_allocation,
              find_disowns_all_other_addresses, a_pool_covers_its_subtree);
     ADD_CASE(suite, "uuid", NULL, a_uuid_is_random_stable_and_the_pools_own,
