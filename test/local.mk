@@ -9,7 +9,7 @@ API_TEST_LIBS = test/support/libsupport.la lib/libtarn.la $(CHECK_LIBS)
 TIER_TEST_LIBS = test/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
 
 check_PROGRAMS += $(SUITES)
-TESTS += $(SUITES) test/install/man.sh test/install/symbols.sh
+TESTS += $(SUITES) test/install/man.sh test/install/manual.py test/install/symbols.sh
 
 TEST_EXTENSIONS = .sh .py
 SH_LOG_COMPILER = $(SHELL)

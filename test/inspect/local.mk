@@ -17,4 +17,10 @@ test_inspect_sampling_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
 
 check_PROGRAMS += test/inspect/subject
 test_inspect_subject_LDADD = lib/libtarn.la
-TESTS += test/inspect/reports.py
+
+# It holds the library's code, since its new user may not be able to read the build folder.
+check_PROGRAMS += test/inspect/set_id
+test_inspect_set_id_LDADD = lib/libcore.la
+test_inspect_set_id_LDFLAGS = $(AM_LDFLAGS) -Wl,--undefined=tn_inspect_start
+
+TESTS += test/inspect/reports.py test/inspect/set_id_test.py
