@@ -1,1 +1,36 @@
 # Tests of each tier alone.
+check_LTLIBRARIES += test/tiers/libfixture.la
+test_tiers_libfixture_la_LDFLAGS =
+test_tiers_libfixture_la_SOURCES = test/tiers/fixture.c
+
+TIER_SUITE_LIBS = test/tiers/libfixture.la test/api/libhelpers.la $(TIER_TEST_LIBS)
+
+SUITES += test/tiers/budget
+test_tiers_budget_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/cache
+test_tiers_cache_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/central
+test_tiers_central_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/meta
+test_tiers_meta_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/node_index
+test_tiers_node_index_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/os
+test_tiers_os_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/page_heap
+test_tiers_page_heap_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/page_map
+test_tiers_page_map_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/span_set
+test_tiers_span_set_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/verify
+test_tiers_verify_LDADD = $(TIER_SUITE_LIBS)

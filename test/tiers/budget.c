@@ -1,0 +1,161 @@
+/* The ceiling on free memory. The tests play the page heap's part. */
+#include "heap/budget.h"
+#include "tiers/fixture.h"
+
+START_TEST(grants_agree_with_a_model)
+{
+    begin_round(_i);
+    size_t ceiling = TN_RESERVE_BYTES, granted = 0;
+    for (size_t step = 0; step < 20000; step++) {
+        const size_t room = tn_excess(ceiling, granted);
+        const size_t least = random_below(2) ? random_size(4 * MIB) : tn_max(room, 1) + step % 2;
+        const size_t most = least + random_size(4 * MIB) - 1;
+        const size_t expected = room < least ? 0 : tn_min(room, most);
+        REQUIRE(tn_budget_grant(least, most) == expected);
+        granted += expected;
+        const size_t repaid = random_size(granted + 1) - 1;
+        tn_budget_repay(repaid);
+        granted -= repaid;
+        if (random_below(100) == 0)
+            tn_budget_fix_ceiling(ceiling = random_size(64 * MIB) - 1);
+        REQUIRE(tn_budget_granted() == granted && tn_budget_ceiling() == ceiling);
+    }
+}
+END_TEST
+
+enum { SEATS = 2 };
+
+static void *compete_for_credit(void *seated)
+{
+    atomic_size_t *const holders = seated;
+    for (size_t turn = 0; turn < 50000; turn++) {
+        if (tn_budget_grant(KIB, KIB)) {
+            REQUIRE(++*holders <= SEATS);
+            --*holders;
+            tn_budget_repay(KIB);
+        }
+    }
+    return NULL;
+}
+
+START_TEST(threads_together_stay_under_the_ceiling)
+{
+    atomic_size_t holders = 0;
+    tn_budget_fix_ceiling(SEATS * KIB);
+    run_in_threads(2 * SEATS, compete_for_credit, &holders);
+    REQUIRE(tn_budget_granted() == 0);
+}
+END_TEST
+
+START_TEST(a_refusal_is_told_once)
+{
+    REQUIRE(!tn_budget_had_refusals());
+    tn_budget_note_refusal();
+    tn_budget_note_refusal();
+    REQUIRE(tn_budget_had_refusals());
+    REQUIRE(!tn_budget_had_refusals());
+}
+END_TEST
+
+START_TEST(an_epoch_ends_for_one_caller)
+{
+    const uint64_t start_ms = 5 * TN_EPOCH_MS;
+    REQUIRE(!tn_budget_epoch_is_over(start_ms));
+    REQUIRE(!tn_budget_epoch_is_over(start_ms + TN_EPOCH_MS - 1));
+    REQUIRE(tn_budget_epoch_is_over(start_ms + TN_EPOCH_MS));
+    REQUIRE(!tn_budget_epoch_is_over(start_ms + TN_EPOCH_MS));
+
+    /* A long silence ends one epoch, not all that it lasted. */
+    REQUIRE(tn_budget_epoch_is_over(start_ms + 10 * TN_EPOCH_MS));
+    REQUIRE(!tn_budget_epoch_is_over(start_ms + 10 * TN_EPOCH_MS + 1));
+}
+END_TEST
+
+static size_t extra_bytes(void)
+{
+    return tn_budget_ceiling() - TN_RESERVE_BYTES;
+}
+
+/* The program takes `bytes` from the kernel, and frees them. */
+static void fault_in(size_t bytes)
+{
+    tn_budget_note_demand_locked(bytes);
+    tn_budget_note_faulted_locked(bytes, bytes);
+    tn_budget_note_demand_locked(0);
+}
+
+START_TEST(only_memory_that_is_taken_again_raises_the_ceiling)
+{
+    fault_in(100 * MIB);
+    tn_budget_note_released_locked(60 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 0);
+    fault_in(100 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
+    fault_in(100 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
+
+    tn_budget_fix_ceiling(MIB);
+    tn_budget_note_released_locked(60 * MIB);
+    fault_in(100 * MIB);
+    ck_assert_uint_eq(tn_budget_ceiling(), MIB);
+}
+END_TEST
+
+START_TEST(the_extra_never_exceeds_what_is_in_use)
+{
+    REQUIRE(tn_budget_grant(2 * MIB, 2 * MIB));
+    tn_budget_note_released_locked(SIZE_MAX); /* the sum must not wrap */
+    tn_budget_note_released_locked(1);
+    for (int i = 0; i < 10; i++)
+        fault_in(5 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 3 * MIB);
+}
+END_TEST
+
+START_TEST(a_release_is_remembered_into_the_next_epoch_only)
+{
+    tn_budget_note_released_locked(50 * MIB);
+    for (int epoch = 0; epoch < _i; epoch++)
+        tn_budget_end_epoch_locked(0);
+    fault_in(80 * MIB);
+    fault_in(80 * MIB);
+    ck_assert_uint_eq(extra_bytes(), _i < 2 ? 50 * MIB : 0);
+}
+END_TEST
+
+START_TEST(each_epoch_lowers_the_extra_to_its_swing)
+{
+    tn_budget_note_released_locked(100 * MIB);
+    fault_in(100 * MIB);
+    tn_budget_end_epoch_locked(70 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+
+    tn_budget_note_demand_locked(90 * MIB);
+    tn_budget_note_demand_locked(50 * MIB);
+    REQUIRE(tn_budget_grant(30 * MIB, 30 * MIB));
+    tn_budget_end_epoch_locked(50 * MIB);
+    ck_assert_uint_eq(extra_bytes(), (40 + 30) * MIB);
+
+    /* A cycle that a cache serves shows only in the credit. */
+    tn_budget_repay(20 * MIB);
+    REQUIRE(tn_budget_grant(20 * MIB, 20 * MIB));
+    tn_budget_end_epoch_locked(50 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 20 * MIB);
+
+    tn_budget_end_epoch_locked(50 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 0);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *const suite = suite_create("budget");
+    ADD_CASE(suite, "credit", NULL, grants_agree_with_a_model,
+             threads_together_stay_under_the_ceiling, a_refusal_is_told_once);
+    ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
+             only_memory_that_is_taken_again_raises_the_ceiling,
+             the_extra_never_exceeds_what_is_in_use, each_epoch_lowers_the_extra_to_its_swing);
+    ADD_ROUNDS(suite, "memory of releases", NULL, 3,
+               a_release_is_remembered_into_the_next_epoch_only);
+    return suite;
+}
