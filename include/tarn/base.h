@@ -27,6 +27,12 @@ typedef struct tarn_memnode tarn_memnode;
 #define TARN_API TARN_LINKAGE __attribute__((visibility("default")))
 #endif
 
+#if __has_attribute(leaf)
+#define TARN_LEAF __attribute__((leaf))
+#else
+#define TARN_LEAF
+#endif
+
 /* The library defines this as TARN_API in one file, to export each inline function too. */
 #ifndef TARN_INLINE
 #define TARN_INLINE static inline

@@ -18,7 +18,8 @@ struct tarn_cleanup {
 
 TARN_API tarn_cleanup *tarn_cleanup_register_slow(tarn_pool *pool, void (*callback)(void *data),
                                                   void *data);
-TARN_API void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup);
+/* It calls nothing of the program's, so a loop of cancels can keep its variables in registers. */
+TARN_API void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup) TARN_LEAF;
 
 /* Finds a record among the spare ones or in the window, if it can. */
 static inline bool tarn_head_take_cleanup(struct tarn_pool_head *head, tarn_cleanup **record)
@@ -37,28 +38,25 @@ static inline void tarn_head_list_cleanup(struct tarn_pool_head *head, tarn_clea
                                           tarn_cleanup *record, void (*callback)(void *data),
                                           void *data)
 {
-    record->next = *list;
-    record->callback = callback;
-    record->data = data;
+    TARN_STORE(record->next, *list);
+    TARN_STORE(record->callback, callback);
+    TARN_STORE(record->data, data);
     TARN_STORE(head->cleanups_listed, head->cleanups_listed + 1);
-    __atomic_signal_fence(__ATOMIC_RELEASE);
-    *list = record;
+    TARN_STORE_IN_ORDER(*list, record);
 }
 
 /* Blanks a record that is still listed, and makes it spare at once if `*link` points to it. */
 static inline void tarn_head_cancel_cleanup(struct tarn_pool_head *head, tarn_cleanup **link,
                                             tarn_cleanup *record)
 {
-    record->callback = TARN_NULL;
-    __atomic_signal_fence(__ATOMIC_RELEASE);
+    TARN_STORE(record->callback, TARN_NULL);
     if (*link != record) {
-        TARN_STORE(head->cleanups_cancelled, head->cleanups_cancelled + 1);
+        TARN_STORE_IN_ORDER(head->cleanups_cancelled, head->cleanups_cancelled + 1);
         return;
     }
-    *link = record->next;
-    __atomic_signal_fence(__ATOMIC_RELEASE);
-    TARN_STORE(head->cleanups_listed, head->cleanups_listed - 1);
-    record->next = head->spare_cleanups;
+    TARN_STORE_IN_ORDER(*link, record->next);
+    TARN_STORE_IN_ORDER(head->cleanups_listed, head->cleanups_listed - 1);
+    TARN_STORE_IN_ORDER(record->next, head->spare_cleanups);
     head->spare_cleanups = record;
 }
 

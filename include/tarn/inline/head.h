@@ -39,23 +39,35 @@ struct tarn_pool_head {
 #define TARN_HEAD(pool) TARN_CAST(struct tarn_pool_head *, TARN_CAST(void *, pool))
 #define TARN_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TARN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* One whole store, which another thread may read, and which a signal handler sees in order with the
+ * others that TARN_STORE_IN_ORDER makes. GCC forgets all it knows of memory at an atomic store,
+ * which slows the caller's loops; its volatile store of an aligned word is the same one
+ * instruction. */
+#if defined(__clang__) || defined(__SANITIZE_THREAD__)
 #define TARN_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+#define TARN_STORE_IN_ORDER(field, value)                                                          \
+    (__atomic_signal_fence(__ATOMIC_RELEASE), TARN_STORE(field, value))
+#else
+#define TARN_STORE(field, value) (*TARN_CAST(__typeof__(field) volatile *, &(field)) = (value))
+#define TARN_STORE_IN_ORDER(field, value) TARN_STORE(field, value)
+#endif
 
 static inline size_t tarn_head_room(const struct tarn_pool_head *head)
 {
     return TARN_CAST(size_t, head->end - head->cursor);
 }
 
-/* Takes `size` bytes, rounded up to `unit`, from the bottom of the window if they fit. The
- * arithmetic cannot overflow, and size 0 never fits. */
+/* Takes `size` bytes, rounded up to `unit`, from the bottom of the window if they fit. Size 0
+ * never fits, nor does a size that wraps to it. */
 static inline bool tarn_head_take(struct tarn_pool_head *head, size_t size, size_t unit,
                                   void **memory)
 {
-    const size_t last_offset = (size - 1) | (unit - 1);
+    const size_t bytes = (size + unit - 1) & ~(unit - 1);
     char *const start = head->cursor;
-    if (TARN_UNLIKELY(last_offset >= tarn_head_room(head)))
+    if (TARN_UNLIKELY(bytes - 1 >= tarn_head_room(head)))
         return false;
-    TARN_STORE(head->cursor, start + last_offset + 1);
+    TARN_STORE(head->cursor, start + bytes);
     *memory = start;
     return true;
 }
