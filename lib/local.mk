@@ -70,6 +70,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/resize.c \
     lib/pool/sampling.c \
     lib/pool/siblings.c \
+    lib/pool/sizing.c \
     lib/pool/strings.c \
     lib/pool/teardown.c \
     lib/pool/trim.c \

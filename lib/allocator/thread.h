@@ -22,9 +22,11 @@
 
 /* Kept for pool/sizing.h. Any thread may write one; a lost update does no harm. */
 struct tn_size_hint {
-    _Alignas(uint32_t) _Atomic uint8_t first_class;
+    _Alignas(uint64_t) _Atomic uint8_t first_class;
     _Atomic uint8_t second_step;
     _Atomic uint8_t overflows;
+    _Atomic uint8_t reviews;     /* in this round */
+    _Atomic uint16_t peak_bytes; /* the most that any of them needed */
     atomic_bool travels;
 };
 

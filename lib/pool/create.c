@@ -17,7 +17,7 @@ struct traits {
     struct tn_limit *limit;
     const void *site;
     uint8_t flags;
-    uint8_t hint_key;
+    size_t hint_key;
 };
 
 /* Children with these flags need more than a block and a link. */
@@ -33,38 +33,33 @@ TN_FAST struct traits inherit(const tarn_pool *parent, const void *site)
                            .hint_key = tn_sizing_key(parent, site)};
 }
 
-/* Zeroes the fields from `first` up to `next`, in as few stores as the machine allows. */
-#define ZERO_FIELDS(pool, first, next)                                                             \
-    memset((char *)(pool) + offsetof(tarn_pool, first), 0,                                         \
-           offsetof(tarn_pool, next) - offsetof(tarn_pool, first))
-
-/* Sets every field but those that linking sets. */
-TN_FAST tarn_pool *build(struct tn_thread *self, struct tn_block *block, unsigned size_class,
+/* Sets every field but those that linking sets. The order keeps few values in registers. */
+TN_FAST tarn_pool *build(struct tn_thread *self, struct tn_block *block, size_t size_class,
                          struct traits traits)
 {
     tarn_pool *const pool = tn_pool_in(block);
-    const size_t bytes = tn_class_bytes[size_class];
     block->next = NULL;
     block->owner = pool;
-    ZERO_FIELDS(pool, head.cleanups, list_owner);
-    ZERO_FIELDS(pool, flags, older_sibling);
+    TN_POOL_ZERO(pool, head.cleanups, oom_handler);
+    atomic_init(&pool->oom_handler, traits.oom_handler);
+    TN_POOL_ZERO(pool, flags, older_sibling);
+    pool->hint_key = (uint8_t)traits.hint_key;
+    pool->size_class = (uint8_t)size_class;
     if (traits.flags) {
         pool->limit = traits.limit;
         pool->allocator = traits.allocator;
         atomic_init(&pool->flags, traits.flags);
     }
-    atomic_init(&pool->oom_handler, traits.oom_handler);
     const bool owns_list =
         !(traits.flags & TN_POOL_ORDERED) && !TN_LOAD(self->size_hints[traits.hint_key].travels);
-    atomic_init(&pool->list_owner, owns_list ? self : NULL);
-    pool->hint_key = traits.hint_key;
-    pool->size_class = (uint8_t)size_class;
+    atomic_init(&pool->list_owner, TN_LIKELY(owns_list) ? self : NULL);
+    const size_t bytes = tn_class_bytes[size_class];
     atomic_init(&pool->held_bytes, bytes);
     tn_pool_open_first_block(pool, bytes);
     return pool;
 }
 
-static unsigned choose_class(struct tn_thread *self, tarn_pool *list, uint8_t hint_key)
+static unsigned choose_class(struct tn_thread *self, tarn_pool *list, size_t hint_key)
 {
     struct tn_size_hint *const hint = &self->size_hints[hint_key];
     if (self->cache.bins[TN_LOAD(hint->first_class)].first || TN_LOAD(list->list_owner) != self)
@@ -141,40 +136,80 @@ TN_SLOW static tarn_pool *create_inheriting(tarn_pool *parent, const void *site)
     return create_generally(parent, &traits);
 }
 
-/* The common case, on a list that the caller may change and that has no mail. Returns NULL if the
- * bin is empty, or a resting pool of another kind is in the way. */
+/* For a list whose parent is not watched, so the site matters only for its key. */
+TN_SLOW static tarn_pool *create_by_key(tarn_pool *list, size_t hint_key)
+{
+    tarn_pool *const parent = tn_pool_of_list(list);
+    struct traits traits = inherit(parent, NULL);
+    traits.hint_key = hint_key;
+    return create_generally(parent, &traits);
+}
+
+/* The common case, on a list that the caller may change, with no mail and no resting pool. Returns
+ * NULL if the bin is empty. */
 TN_FAST tarn_pool *create_quickly(struct tn_thread *self, tarn_pool *list, struct traits traits)
 {
-    tarn_pool *const newest = TN_LOAD(list->first_child);
-    if (!(traits.flags & TN_POOL_FOREIGN) && newest && TN_LOAD(newest->state) == TN_POOL_RESTING) {
-        if (TN_UNLIKELY(traits.flags || newest->hint_key != traits.hint_key))
-            return NULL;
-        TN_STORE(newest->oom_handler, traits.oom_handler);
-        TN_STORE(newest->state, TN_POOL_ALIVE);
-        return newest;
-    }
-    const unsigned size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
-    struct tn_block *const block = tn_cache_pop_small(&self->cache, size_class);
+    const size_t size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
+    struct tn_block *const block = tn_cache_pop_small(&self->cache, (unsigned)size_class);
     if (TN_UNLIKELY(!block))
         return NULL;
     tarn_pool *const pool = build(self, block, size_class, traits);
-    tn_siblings_link_before(list, pool, newest);
+    tn_siblings_link_before(list, pool, TN_LOAD(list->first_child));
     return pool;
 }
 
-/* For a list that takes finding, and for flags to inherit. The caller has entered. */
+/* The steps of a native create follow. In each the caller has entered, and the last leaves. They
+ * are separate functions, joined by jumps, so that none has to save registers. */
+
+TN_FAST tarn_pool *leave_with(struct tn_thread *self, tarn_pool *pool, tarn_pool *list,
+                              size_t hint_key)
+{
+    tn_gate_leave(&self->gate);
+    return TN_LIKELY(pool) ? tn_sampling_open_as(self, pool) : create_by_key(list, hint_key);
+}
+
+TN_SLOW static tarn_pool *create_in_new_block(tarn_pool *list, size_t hint_key,
+                                              struct tn_thread *self, void (*oom_handler)(void))
+{
+    const struct traits traits = {.oom_handler = oom_handler, .hint_key = hint_key};
+    return leave_with(self, create_quickly(self, list, traits), list, hint_key);
+}
+
+/* For a parent with no flags. */
+TN_FAST tarn_pool *create_plainly(tarn_pool *parent, size_t hint_key, struct tn_thread *self,
+                                  tarn_pool *list)
+{
+    tarn_pool *const resting = tn_siblings_resting(list);
+    if (TN_UNLIKELY(!resting))
+        return create_in_new_block(list, hint_key, self, TN_LOAD(parent->oom_handler));
+    if (TN_UNLIKELY(resting->hint_key != hint_key))
+        return leave_with(self, NULL, list, hint_key);
+    TN_STORE(resting->oom_handler, TN_LOAD(parent->oom_handler));
+    TN_STORE(resting->state, TN_POOL_ALIVE);
+    return leave_with(self, resting, list, hint_key);
+}
+
+TN_SLOW static tarn_pool *create_with_allocator(tarn_pool *parent, const void *site,
+                                                struct tn_thread *self, tarn_pool *list)
+{
+    struct traits traits = inherit(parent, site);
+    traits.flags = TN_POOL_EXPLICIT; /* tells the compiler what is already so */
+    return leave_with(self, tn_siblings_resting(list) ? NULL : create_quickly(self, list, traits),
+                      list, traits.hint_key);
+}
+
+/* For a list that takes finding, and for flags to inherit. */
 TN_SLOW static tarn_pool *create_with_care(tarn_pool *parent, const void *site,
                                            struct tn_thread *self)
 {
     tarn_pool *const list = tn_siblings_own_list(self, parent);
-    tarn_pool *pool = NULL;
-    if (TN_LIKELY(list && !TN_LOAD(list->has_mail) && !tn_pool_has(parent, DEMANDING_FLAGS))) {
-        struct traits traits = inherit(parent, site);
-        traits.flags &= TN_POOL_EXPLICIT; /* tells the compiler what is already so */
-        pool = create_quickly(self, list, traits);
+    if (TN_UNLIKELY(!list || TN_LOAD(list->has_mail) || tn_pool_has(parent, DEMANDING_FLAGS))) {
+        tn_gate_leave(&self->gate);
+        return create_inheriting(parent, site);
     }
-    tn_gate_leave(&self->gate);
-    return TN_LIKELY(pool) ? tn_sampling_open_as(self, pool) : create_inheriting(parent, site);
+    if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_EXPLICIT)))
+        return create_with_allocator(parent, site, self, list);
+    return create_plainly(parent, tn_sizing_key(parent, site), self, list);
 }
 
 TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
@@ -185,11 +220,7 @@ TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
     if (TN_UNLIKELY(TN_LOAD(parent->list_owner) != self ||
                     (TN_LOAD(parent->flags) | TN_LOAD(parent->has_mail))))
         return create_with_care(parent, site, self);
-    const struct traits traits = {.oom_handler = TN_LOAD(parent->oom_handler),
-                                  .hint_key = tn_sizing_key(parent, site)};
-    tarn_pool *const pool = create_quickly(self, parent, traits);
-    tn_gate_leave(&self->gate);
-    return TN_LIKELY(pool) ? tn_sampling_open_as(self, pool) : create_inheriting(parent, site);
+    return create_plainly(parent, tn_sizing_key(parent, site), self, parent);
 }
 
 tarn_pool *tarn_pool_create(tarn_pool *parent)

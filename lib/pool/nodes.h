@@ -32,14 +32,21 @@ void tn_nodes_release_one(struct tn_thread *self, tarn_pool *pool, tarn_memnode 
 
 void tn_nodes_give(struct tn_thread *self, tarn_pool *pool, struct tn_block *chain, size_t bytes);
 
-/* Gives back the nodes from `*link` on, which leaves the pool holding `kept_bytes`. */
+/* Cuts off the nodes from `*link` on, which leaves the pool holding `kept_bytes`. */
+TN_FAST struct tn_block *tn_nodes_detach(tarn_pool *pool, struct tn_block **link, size_t kept_bytes)
+{
+    struct tn_block *const chain = *link;
+    *link = NULL;
+    TN_STORE(pool->held_bytes, kept_bytes);
+    return chain;
+}
+
+/* The same, and gives them back. */
 TN_FAST void tn_nodes_release(struct tn_thread *self, tarn_pool *pool, struct tn_block **link,
                               size_t kept_bytes)
 {
-    struct tn_block *chain = *link;
     const size_t bytes = TN_LOAD(pool->held_bytes) - kept_bytes;
-    *link = NULL;
-    TN_STORE(pool->held_bytes, kept_bytes);
+    struct tn_block *chain = tn_nodes_detach(pool, link, kept_bytes);
     if (TN_LIKELY(!tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS)))
         chain = tn_cache_push_chain(&self->cache, chain);
     if (TN_UNLIKELY(chain))

@@ -72,6 +72,12 @@ struct tarn_pool {
     _Atomic size_t opened_bytes;      /* the user */
 };
 
+/* Zeroes the fields from `first` up to `next`, in as few stores as the machine allows. No other
+ * thread may be reading them. */
+#define TN_POOL_ZERO(pool, first, next)                                                            \
+    memset((char *)(pool) + offsetof(tarn_pool, first), 0,                                         \
+           offsetof(tarn_pool, next) - offsetof(tarn_pool, first))
+
 struct tn_first_block {
     struct tn_block block; /* its owner is the pool, until that is dead */
     tarn_pool pool;
@@ -120,11 +126,16 @@ static inline tarn_pool *tn_pool_or_world(const tarn_pool *pool)
     return pool ? (tarn_pool *)pool : &tn_world.pool;
 }
 
+/* The parent of the pools on a list. */
+static inline tarn_pool *tn_pool_of_list(tarn_pool *list)
+{
+    return tn_pool_has(list, TN_POOL_ANNEX) ? TN_LOAD(list->holder) : list;
+}
+
 /* The parent; tn_world for a root. */
 static inline tarn_pool *tn_pool_above(const tarn_pool *pool)
 {
-    tarn_pool *const holder = TN_LOAD(pool->holder);
-    return tn_pool_has(holder, TN_POOL_ANNEX) ? TN_LOAD(holder->holder) : holder;
+    return tn_pool_of_list(TN_LOAD(pool->holder));
 }
 
 /* The explicit allocator, or NULL. */

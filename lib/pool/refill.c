@@ -25,13 +25,16 @@ struct plan {
 /* `needed_bytes` has the node's header and any padding in it. */
 TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, size_t needed_bytes)
 {
-    struct tn_size_hint *const hint = tn_sizing_hint(self, pool);
-    const size_t block_bytes = tn_sizing_next_block(hint, pool);
-    if (needed_bytes > tn_max(block_bytes / SOLO_SHARE_OF_BLOCK, TN_PAGE_BYTES))
-        return (struct plan){tn_sizing_solo_node(needed_bytes), true};
-    tn_sizing_note_overflow(hint, pool);
-    return (struct plan){
-        needed_bytes <= block_bytes ? block_bytes : tn_block_bytes_for(needed_bytes), false};
+    if (needed_bytes > TN_PAGE_BYTES) {
+        const size_t block_bytes = tn_sizing_doubling_block(pool);
+        return needed_bytes > block_bytes / SOLO_SHARE_OF_BLOCK
+                   ? (struct plan){tn_sizing_solo_node(needed_bytes), true}
+                   : (struct plan){block_bytes, false};
+    }
+    const size_t block_bytes = tn_sizing_grow(tn_sizing_hint(self, pool), pool);
+    return (struct plan){TN_LIKELY(needed_bytes <= block_bytes) ? block_bytes
+                                                                : tn_block_bytes_for(needed_bytes),
+                         false};
 }
 
 /* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains.
@@ -133,24 +136,40 @@ TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bo
     return memory ? memory : tn_pool_fail(pool, size);
 }
 
-void *tarn_alloc_slow(tarn_pool *pool, size_t size)
+TN_FAST void *allocate_in_cached_node(tarn_pool *pool, size_t size, struct tn_thread *self,
+                                      struct plan plan)
 {
-    struct tn_thread *self;
-    if (TN_LIKELY(size - 1 < TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
-                  !tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) &&
-                  tn_sampling_hidden_bytes(pool) == 0 && (self = tn_thread_try_enter()))) {
-        const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
-        const struct plan plan = plan_node(self, pool, sizeof(tarn_memnode) + rounded_size);
-        tarn_memnode *const node = tn_cache_pop(&self->cache, plan.bytes);
+    if (TN_LIKELY(tn_gate_try_enter(&self->gate))) {
+        tarn_memnode *const node = plan.is_solo ? tn_index_pop(&self->cache.index, plan.bytes)
+                                                : tn_cache_pop(&self->cache, plan.bytes);
         if (TN_LIKELY(node)) {
             const size_t charged_bytes = use_node(pool, node, plan, tn_node_data(node), size, 0);
             tn_gate_leave(&self->gate);
-            return tn_sampling_charge_as(self, pool, tn_node_data(node), rounded_size,
-                                         charged_bytes);
+            return tn_sampling_charge_as(self, pool, tn_node_data(node), size, charged_bytes);
         }
         tn_gate_leave(&self->gate);
     }
     return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
+}
+
+/* A function of its own, so that neither it nor its caller runs out of registers. */
+TN_SLOW static void *allocate_in_cached_block(tarn_pool *pool, size_t size, struct tn_thread *self,
+                                              size_t bytes)
+{
+    return allocate_in_cached_node(pool, size, self, (struct plan){bytes, false});
+}
+
+void *tarn_alloc_slow(tarn_pool *pool, size_t size)
+{
+    struct tn_thread *const self = tn_own_thread;
+    if (TN_UNLIKELY(size - 1 >= TN_INDEXED_BYTES - sizeof(tarn_memnode) || !self ||
+                    tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) ||
+                    tn_sampling_hidden_bytes(pool) > 0))
+        return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
+    size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
+    const struct plan plan = plan_node(self, pool, sizeof(tarn_memnode) + size);
+    return plan.is_solo ? allocate_in_cached_node(pool, size, self, plan)
+                        : allocate_in_cached_block(pool, size, self, plan.bytes);
 }
 
 void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)

@@ -99,28 +99,75 @@ TN_FAST bool should_keep(struct tn_thread *self, const tarn_pool *pool, const ta
            may_cache(self, pool);
 }
 
-void tn_release_contents(tarn_pool *pool)
+/* Opens the window of the pool's next life. Returns the link to the nodes that must go, and sets
+ * `*kept_bytes` to what stays. */
+TN_FAST struct tn_block **reopen(struct tn_thread *self, tarn_pool *pool, size_t *kept_bytes)
 {
-    count_release(pool);
+    struct tn_block **chain = &tn_pool_block(pool)->next;
+    tarn_memnode *const newest = tn_node_of(*chain);
+    *kept_bytes = tn_class_bytes[pool->size_class];
+    if (newest && should_keep(self, pool, newest)) {
+        tn_pool_set_window(pool, tn_node_data(newest), tn_node_end(newest), 0);
+        *kept_bytes += tn_node_bytes(newest);
+        chain = &newest->block.next;
+    } else {
+        tn_pool_open_first_block(pool, *kept_bytes);
+    }
+    pool->last_clear = (uint16_t)TN_LOAD(self->releases);
+    return chain;
+}
+
+TN_SLOW static void release_counted_contents(tarn_pool *pool)
+{
     struct tn_thread *const self = tn_thread_enter();
-    tn_release_forget_records(pool);
-    TN_ADD(pool->clears, 1);
+    tn_release_note_clear(pool);
     if (pool->extra)
         tn_extra_clear(self, pool);
     struct tn_block **chain = &tn_pool_block(pool)->next;
-    tarn_memnode *const newest = tn_node_of(*chain);
     size_t kept_bytes = tn_class_bytes[pool->size_class];
-    if (tn_is_watched(pool)) {
+    if (tn_is_watched(pool))
         tn_watch_rewind(self, pool);
-    } else if (newest && should_keep(self, pool, newest)) {
-        tn_pool_set_window(pool, tn_node_data(newest), tn_node_end(newest), 0);
-        kept_bytes += tn_node_bytes(newest);
-        chain = &newest->block.next;
-    } else {
-        tn_pool_open_first_block(pool, kept_bytes);
-    }
-    pool->last_clear = (uint16_t)TN_LOAD(self->releases);
+    else
+        chain = reopen(self, pool, &kept_bytes);
     tn_nodes_release(self, pool, chain, kept_bytes);
     tn_thread_leave(self);
     tn_sampling_open(pool);
+}
+
+void tn_release_contents(tarn_pool *pool)
+{
+    count_release(pool);
+    release_counted_contents(pool);
+}
+
+void tn_release_contents_at_tick(tarn_pool *pool, struct tn_thread *self)
+{
+    tick(self, pool);
+    release_counted_contents(pool);
+}
+
+TN_SLOW static void give_and_leave(tarn_pool *pool, struct tn_thread *self, struct tn_block *chain)
+{
+    tn_cache_give(&self->cache, chain);
+    tn_thread_leave(self);
+    tn_sampling_open(pool);
+}
+
+void tn_release_plain_nodes(tarn_pool *pool, struct tn_thread *self)
+{
+    if (TN_UNLIKELY(tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) || !tn_gate_try_enter(&self->gate))) {
+        release_counted_contents(pool);
+        return;
+    }
+    tn_release_note_clear(pool);
+    size_t kept_bytes;
+    struct tn_block **const link = reopen(self, pool, &kept_bytes);
+    struct tn_block *const chain =
+        tn_cache_push_chain(&self->cache, tn_nodes_detach(pool, link, kept_bytes));
+    if (TN_UNLIKELY(chain)) {
+        give_and_leave(pool, self, chain);
+        return;
+    }
+    tn_gate_leave(&self->gate);
+    tn_sampling_open_as(self, pool);
 }

@@ -15,15 +15,32 @@
 void tn_release_pool(tarn_pool *pool);
 void tn_release_contents(tarn_pool *pool);
 
-/* The rare cases of the inline functions below. Both leave the gate. */
+/* The rarer cases of the inline functions below. Those of a destroy leave the gate. */
 void tn_release_entered(struct tn_thread *self, tarn_pool *pool);
 void tn_release_at_tick(struct tn_thread *self, tarn_pool *pool);
 
-TN_FAST void tn_release_forget_records(tarn_pool *pool)
+/* Those of a clear that has been counted. `self` is the caller's own record, not yet entered. */
+void tn_release_contents_at_tick(tarn_pool *pool, struct tn_thread *self);
+void tn_release_plain_nodes(tarn_pool *pool, struct tn_thread *self);
+
+TN_FAST void tn_release_note_clear(tarn_pool *pool)
 {
     pool->head.spare_cleanups = NULL;
     TARN_STORE(pool->head.cleanups_listed, 0);
     TARN_STORE(pool->head.cleanups_cancelled, 0);
+    TN_ADD(pool->clears, 1);
+}
+
+/* Gives the pool's nodes to the thread's cache, and tells whether that had room for all. */
+TN_FAST bool tn_release_cache_nodes(struct tn_thread *self, tarn_pool *pool)
+{
+    struct tn_block *const block = tn_pool_block(pool);
+    if (TN_LIKELY(!block->next))
+        return true;
+    if (TN_UNLIKELY(block->next = tn_cache_push_chain(&self->cache, block->next)))
+        return false;
+    TN_STORE(pool->held_bytes, tn_class_bytes[pool->size_class]);
+    return true;
 }
 
 /* tn_release_pool for one with no children and no extra. */
@@ -39,46 +56,43 @@ TN_FAST void tn_release_plain_pool(tarn_pool *pool, bool is_foreign)
         return;
     }
     tarn_pool *const list = TN_LOAD(pool->holder);
-    struct tn_block *const block = tn_pool_block(pool);
     if (TN_UNLIKELY(
             tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS) ||
             (is_foreign ? tn_siblings_need_lock(list) : TN_LOAD(list->list_owner) != self) ||
-            (TN_UNLIKELY(block->next) &&
-             (block->next = tn_cache_push_chain(&self->cache, block->next))))) {
+            !tn_release_cache_nodes(self, pool))) {
         tn_release_entered(self, pool);
         return;
     }
     if (!is_foreign && list == self->hot_list && TN_LOAD(list->first_child) == pool) {
-        const size_t bytes = tn_class_bytes[pool->size_class];
-        tn_release_forget_records(pool);
+        TN_POOL_ZERO(pool, head.spare_cleanups, first_child);
         TN_STORE(pool->clears, 0);
-        TN_STORE(pool->held_bytes, bytes);
-        tn_pool_open_first_block(pool, bytes);
+        tn_pool_open_first_block(pool, TN_LOAD(pool->held_bytes));
         TN_STORE(pool->state, TN_POOL_RESTING);
-    } else if (TN_LIKELY(tn_cache_push_small(&self->cache, pool->size_class, block))) {
+        tn_gate_leave(&self->gate);
+    } else if (TN_LIKELY(
+                   tn_cache_push_small(&self->cache, pool->size_class, tn_pool_block(pool)))) {
         tn_siblings_unlink(pool);
+        tn_gate_leave(&self->gate);
     } else {
         tn_release_entered(self, pool);
-        return;
     }
-    tn_gate_leave(&self->gate);
 }
 
 /* tn_release_contents for a pool with no extra. */
 TN_FAST void tn_release_plain_contents(tarn_pool *pool)
 {
     struct tn_thread *const self = tn_own_thread;
-    /* A tick is due when the count after this one has none of the mask's bits. */
-    if (tn_pool_block(pool)->next || TN_UNLIKELY(!self) ||
-        TN_UNLIKELY(((TN_LOAD(self->releases) + 1) & TN_LOAD(self->tick_mask)) == 0)) {
+    if (TN_UNLIKELY(!self)) {
         tn_release_contents(pool);
-        return;
+    } else if (tn_reclaim_count_release(self)) {
+        tn_release_contents_at_tick(pool, self);
+    } else if (TN_UNLIKELY(tn_pool_block(pool)->next)) {
+        tn_release_plain_nodes(pool, self);
+    } else {
+        tn_release_note_clear(pool);
+        tn_pool_open_first_block(pool, TN_LOAD(pool->held_bytes));
+        tn_sampling_open_as(self, pool);
     }
-    TN_ADD(self->releases, 1);
-    tn_release_forget_records(pool);
-    TN_ADD(pool->clears, 1);
-    tn_pool_open_first_block(pool, TN_LOAD(pool->held_bytes));
-    tn_sampling_open_as(self, pool);
 }
 
 #endif

@@ -109,8 +109,7 @@ tarn_pool *tn_siblings_choose_list(struct tn_thread *self, tarn_pool *parent)
         return guest_list(self, parent);
     tarn_pool *const list = tn_siblings_own_list(self, parent);
     if (list) {
-        const tarn_pool *const newest = TN_LOAD(list->first_child);
-        if (TN_LOAD(list->has_mail) || (newest && TN_LOAD(newest->state) == TN_POOL_RESTING))
+        if (TN_LOAD(list->has_mail) || tn_siblings_resting(list))
             tn_siblings_drain(self, list);
         return list;
     }
@@ -216,11 +215,11 @@ static bool is_crowded(const tarn_pool *list)
 
 void tn_siblings_drain(struct tn_thread *self, tarn_pool *list)
 {
-    tarn_pool *const newest =
-        tn_pool_has(list, TN_POOL_ORDERED) ? NULL : TN_LOAD(list->first_child);
-    if (newest && TN_LOAD(newest->state) == TN_POOL_RESTING) {
-        tn_siblings_unlink(newest);
-        free_header(self, newest);
+    tarn_pool *const resting =
+        tn_pool_has(list, TN_POOL_ORDERED) ? NULL : tn_siblings_resting(list);
+    if (resting) {
+        tn_siblings_unlink(resting);
+        free_header(self, resting);
     }
     TN_STORE(list->has_mail, false);
     struct tn_block *block = atomic_exchange(&list->queue, NULL);

@@ -75,11 +75,17 @@ TN_FAST void tn_siblings_unlink(tarn_pool *pool)
     TN_KEEP_ORDER();
 }
 
+/* The resting child of a list, or NULL. */
+TN_FAST tarn_pool *tn_siblings_resting(const tarn_pool *list)
+{
+    tarn_pool *const newest = TN_LOAD(list->first_child);
+    return newest && TN_LOAD(newest->state) == TN_POOL_RESTING ? newest : NULL;
+}
+
 /* Whether tn_siblings_drain has anything to free. */
 static inline bool tn_siblings_have_dead(const tarn_pool *list)
 {
-    const tarn_pool *const newest = TN_LOAD(list->first_child);
-    return newest && (TN_LOAD(list->queue) || TN_LOAD(newest->state) == TN_POOL_RESTING);
+    return TN_LOAD(list->first_child) && (TN_LOAD(list->queue) || tn_siblings_resting(list));
 }
 
 /* Whether changing a list with no owner takes its lock. */

@@ -3,8 +3,8 @@
  * Pools that are made at one place in the code, under parents of one such kind, tend to be alike,
  * and share a hint in their creator's record. It gives the sizes of the first two blocks. A run of
  * pools that outgrow them raises the hint a step. Now and then a pool is reviewed, which forgives
- * some overflows, and lowers the hint if none are left and the pool would have fitted. So a hint
- * settles where about fifteen pools in sixteen fit. Later blocks double the pool.
+ * some overflows; after a round of reviews the hint drops to what the largest of them needed. So a
+ * hint settles where at least fifteen pools in sixteen fit. Later blocks double the pool.
  *
  * The hint also says whether such pools *travel*: whether their first child tends to be made on
  * another thread. If not, the creator owns their list from the start and saves claiming it.
@@ -28,6 +28,10 @@
 /* Fewer, and rare large pools would swell all their kind; more, and hints would learn slowly. */
 #define TN_OVERFLOWS_PER_STEP 16U
 
+/* Twice that, so that a hint seldom drops to where it must rise again: every change leaves freed
+ * blocks of one size unused, and takes cold ones of another. */
+#define TN_REVIEWS_PER_ROUND 32U
+
 TN_FAST uint8_t tn_sizing_key(const tarn_pool *parent, const void *site)
 {
     /* The low byte of the site is the same in every run. */
@@ -40,60 +44,49 @@ TN_FAST struct tn_size_hint *tn_sizing_hint(struct tn_thread *self, const tarn_p
     return &(creator ? creator : self)->size_hints[pool->hint_key];
 }
 
-/* The size of the pool's next block, for small requests. */
-TN_FAST size_t tn_sizing_next_block(const struct tn_size_hint *hint, const tarn_pool *pool)
+/* The block that doubles a pool. One that is being reused aims higher, since it keeps only its
+ * newest block. */
+TN_FAST size_t tn_sizing_doubling_block(const tarn_pool *pool)
 {
-    const size_t held_bytes = TN_LOAD(pool->held_bytes);
-    if (held_bytes == TN_LARGEST_CLASS_BYTES)
-        return TN_SECOND_BLOCK_BYTES(TN_LOAD(hint->second_step));
-    if (held_bytes < TN_LARGEST_CLASS_BYTES)
-        return TN_SMALL_GROWTH_BYTES;
-    /* A pool that is being reused aims higher, since it keeps only its newest block. */
-    const size_t bytes = (size_t)1 << (tn_log2(held_bytes) + (TN_LOAD(pool->clears) > 0));
+    const size_t bytes = (size_t)1
+                         << (tn_log2(TN_LOAD(pool->held_bytes)) + (TN_LOAD(pool->clears) > 0));
     return tn_min(bytes, TN_MAX_BUMP_BLOCK_BYTES);
 }
 
-/* Learns that the pool, as it is now, is too small. */
-TN_FAST void tn_sizing_note_overflow(struct tn_size_hint *hint, const tarn_pool *pool)
+/* Counts a pool that outgrew its hint, and raises `*step` after a run of them. */
+TN_FAST void tn_sizing_note_overflow(struct tn_size_hint *hint, _Atomic uint8_t *step,
+                                     unsigned last_step)
+{
+    const unsigned overflows = TN_LOAD(hint->overflows) + 1U;
+    if (TN_LIKELY(overflows < TN_OVERFLOWS_PER_STEP)) {
+        TN_STORE(hint->overflows, (uint8_t)overflows);
+    } else {
+        TN_STORE(hint->overflows, TN_OVERFLOWS_PER_STEP / 2);
+        TN_STORE(*step, (uint8_t)tn_min(TN_LOAD(*step) + 1U, last_step));
+    }
+}
+
+/* Learns that the pool is too small, and returns the size of its next block for small requests. */
+TN_FAST size_t tn_sizing_grow(struct tn_size_hint *hint, const tarn_pool *pool)
 {
     const size_t held_bytes = TN_LOAD(pool->held_bytes);
-    const unsigned size_class = TN_LOAD(hint->first_class);
-    const unsigned step = TN_LOAD(hint->second_step);
-    const bool is_small = size_class < TN_CLASS_COUNT - 1;
-    if (TN_LIKELY(held_bytes !=
-                  tn_class_bytes[size_class] + (is_small ? 0 : TN_SECOND_BLOCK_BYTES(step))))
-        return;
-    const unsigned overflows = TN_LOAD(hint->overflows) + 1U;
-    if (overflows < TN_OVERFLOWS_PER_STEP) {
-        TN_STORE(hint->overflows, (uint8_t)overflows);
-    } else if (step < TN_MAX_SECOND_STEP) {
-        TN_STORE(hint->overflows, TN_OVERFLOWS_PER_STEP / 2);
-        if (is_small)
-            TN_STORE(hint->first_class, (uint8_t)(size_class + 1));
-        else
-            TN_STORE(hint->second_step, (uint8_t)(step + 1));
+    const size_t second_bytes = TN_SECOND_BLOCK_BYTES(TN_LOAD(hint->second_step));
+    if (TN_LIKELY(held_bytes == TN_LARGEST_CLASS_BYTES))
+        return second_bytes;
+    if (held_bytes < TN_LARGEST_CLASS_BYTES) {
+        if (held_bytes == tn_class_bytes[TN_LOAD(hint->first_class)])
+            tn_sizing_note_overflow(hint, &hint->first_class, TN_CLASS_COUNT - 1);
+        return TN_SMALL_GROWTH_BYTES;
     }
+    if (held_bytes == TN_LARGEST_CLASS_BYTES + second_bytes &&
+        pool->size_class == TN_CLASS_COUNT - 1)
+        tn_sizing_note_overflow(hint, &hint->second_step, TN_MAX_SECOND_STEP);
+    return tn_sizing_doubling_block(pool);
 }
 
 /* Reviews a pool that stands for `sixteens` times sixteen others. Another thread may be using it.
  */
-static inline void tn_sizing_review(struct tn_size_hint *hint, const tarn_pool *pool,
-                                    unsigned sixteens)
-{
-    const unsigned overflows = TN_LOAD(hint->overflows);
-    if (overflows > 0)
-        TN_STORE(hint->overflows, (uint8_t)tn_excess(overflows, sixteens));
-    if (overflows >= tn_min(sixteens, TN_OVERFLOWS_PER_STEP / 2))
-        return;
-    const size_t needed_bytes = TN_POOL_HEADER_BYTES + tn_pool_used_bytes(pool);
-    const unsigned size_class = TN_LOAD(hint->first_class);
-    const unsigned step = TN_LOAD(hint->second_step);
-    if (step > 0 && needed_bytes + sizeof(tarn_memnode) <=
-                        TN_LARGEST_CLASS_BYTES + TN_SECOND_BLOCK_BYTES(step - 1))
-        TN_STORE(hint->second_step, (uint8_t)(step - 1));
-    if (step == 0 && size_class > 0 && needed_bytes <= tn_class_bytes[size_class - 1])
-        TN_STORE(hint->first_class, (uint8_t)(size_class - 1));
-}
+void tn_sizing_review(struct tn_size_hint *hint, const tarn_pool *pool, unsigned sixteens);
 
 /* The node for one allocation that needs `bytes`. Where the index has a list for each size, there
  * are four sizes to a doubling, so that few cached nodes serve many requests. Each is a page above

@@ -4,12 +4,12 @@
 #include "pool/release.h"
 #include "pool/watch.h"
 
-/* Whether running the cleanups is all that the pool's teardown has to do first. The lists are read
- * last: with pre-cleanups to run, other threads may still be changing them. */
+/* Whether running the cleanups is all that the pool's teardown has to do first. With pre-cleanups
+ * to run, other threads may still be changing the lists; but then there is an extra. */
 TN_FAST bool is_plain(const tarn_pool *pool)
 {
-    return TN_LIKELY(!pool->extra) &&
-           TN_LIKELY(!((uintptr_t)TN_LOAD(pool->first_child) | (uintptr_t)TN_LOAD(pool->annexes)));
+    return TN_LIKELY(!((uintptr_t)pool->extra | (uintptr_t)TN_LOAD(pool->first_child) |
+                       (uintptr_t)TN_LOAD(pool->annexes)));
 }
 
 /* Runs the cleanups of a plain pool, and tells whether it is still plain. */
@@ -129,9 +129,11 @@ void tn_foreign_destroy(tarn_pool *pool)
 
 TN_SLOW static void clear_generally(tarn_pool *pool)
 {
-    tn_watch_check_use(pool);
-    tear_down(pool);
-    tell_layer(pool, false);
+    if (!is_plain(pool) || tn_pool_has(pool, TN_POOL_FOREIGN) || !run_plain_cleanups(pool, false)) {
+        tn_watch_check_use(pool);
+        tear_down(pool);
+        tell_layer(pool, false);
+    }
     if (pool->extra)
         tn_release_contents(pool);
     else

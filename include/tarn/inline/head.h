@@ -58,14 +58,27 @@ static inline size_t tarn_head_room(const struct tarn_pool_head *head)
     return TARN_CAST(size_t, head->end - head->cursor);
 }
 
-/* Takes `size` bytes, rounded up to `unit`, from the bottom of the window if they fit. Size 0
- * never fits, nor does a size that wraps to it. */
+/* Rounds `size` up to `unit`, and tells whether the window holds that. Size 0 never fits, nor does
+ * a size that wraps to it. */
+static inline bool tarn_head_fits(const struct tarn_pool_head *head, size_t size, size_t unit,
+                                  size_t *bytes)
+{
+    /* A size known to have 32 bits cannot overflow a longer address, which saves a step. */
+    if (SIZE_MAX > UINT32_MAX && __builtin_constant_p(size <= UINT32_MAX) && size <= UINT32_MAX) {
+        *bytes = (TARN_CAST(uint32_t, size - 1) + unit) & ~(unit - 1);
+        return TARN_ADDRESS(head->cursor) + *bytes <= TARN_ADDRESS(head->end);
+    }
+    *bytes = (size + unit - 1) & ~(unit - 1);
+    return *bytes - 1 < tarn_head_room(head);
+}
+
+/* Takes `size` bytes, rounded up to `unit`, from the bottom of the window if they fit. */
 static inline bool tarn_head_take(struct tarn_pool_head *head, size_t size, size_t unit,
                                   void **memory)
 {
-    const size_t bytes = (size + unit - 1) & ~(unit - 1);
     char *const start = head->cursor;
-    if (TARN_UNLIKELY(bytes - 1 >= tarn_head_room(head)))
+    size_t bytes;
+    if (TARN_UNLIKELY(!tarn_head_fits(head, size, unit, &bytes)))
         return false;
     TARN_STORE(head->cursor, start + bytes);
     *memory = start;
