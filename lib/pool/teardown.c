@@ -23,18 +23,20 @@ TN_FAST bool run_plain_cleanups(tarn_pool *pool, bool is_foreign)
     return is_plain(pool);
 }
 
-/* The newest child that is left, or NULL. */
-TN_FAST tarn_pool *next_child(tarn_pool *pool, bool is_interrupted)
+/* The newest child that is left, or NULL. A visitor may be freeing the dead ones, so the list is
+ * read inside the gate. */
+TN_FAST tarn_pool *next_child(tarn_pool *pool)
 {
+    if (!TN_LOAD(pool->first_child) && !TN_LOAD(pool->annexes))
+        return NULL;
+    struct tn_thread *const self = tn_thread_enter();
     const struct tn_thread *const owner = TN_LOAD(pool->list_owner);
-    if (TN_UNLIKELY(TN_LOAD(pool->annexes) ||
-                    (TN_LOAD(pool->first_child) && (is_interrupted || tn_siblings_have_dead(pool) ||
-                                                    (owner && owner != tn_own_thread))))) {
-        struct tn_thread *const self = tn_thread_enter();
+    if (TN_UNLIKELY(TN_LOAD(pool->annexes) || tn_thread_is_cut_off(self) ||
+                    tn_siblings_have_dead(pool) || (owner && owner != self)))
         tn_siblings_gather(self, pool);
-        tn_thread_leave(self);
-    }
-    return TN_LOAD(pool->first_child);
+    tarn_pool *const child = TN_LOAD(pool->first_child);
+    tn_thread_leave(self);
+    return child;
 }
 
 /* Runs the cleanups and reaps. Returns false if they have added to the earlier steps' work. */
@@ -77,7 +79,7 @@ TN_FAST void tear_down_as(tarn_pool *top, bool is_foreign)
             tn_pool_set_window(pool, pool->head.end, pool->head.end, 0);
         if (pool->extra && (is_first_visit || !is_foreign))
             tn_cleanups_run(pool, &pool->extra->pre_cleanups, is_foreign);
-        tarn_pool *const child = next_child(pool, is_interrupted);
+        tarn_pool *const child = next_child(pool);
         is_first_visit = child != NULL;
         if (child) {
             TN_STORE(child->state, TN_POOL_DYING);
