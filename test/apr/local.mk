@@ -30,6 +30,12 @@ TESTS += \
     test/apr/contract_stock \
     test/apr/differential.py \
     test/apr/loading.py \
+    test/apr/httpd.py \
     test/apr/subversion.py
 
+# Memory per idle connection, requests a second, and memory over a million requests, beside stock
+# APR. BENCH takes the arguments of `bench/httpd --help`.
+.PHONY: bench-httpd
+bench-httpd: $(lib_LTLIBRARIES)
+	@python3 -B $(srcdir)/bench/httpd lib/.libs/libtarn-apr.so $(BENCH)
 endif
