@@ -1,6 +1,6 @@
 /* The shared heap: how much free memory the process keeps.
  *
- * By default that is a reserve of 16 MiB, plus what the program has lately taken again; the extra
+ * By default it keeps a reserve of 16 MiB, plus what the program has lately taken again; the extra
  * decays while calls continue. Any thread may call these at any time, and none fails. */
 #ifndef TARN_HEAP_H
 #define TARN_HEAP_H
@@ -9,7 +9,8 @@
 
 /** Fixes one ceiling on free resident memory, over every allocator, thread and tier. Any excess is
  * back with the kernel when the call returns. Pages that are partly in use do not count.
- * TARN_MAX_FREE in the environment does the same at start. */
+ * The ceiling no longer adapts afterwards. TARN_MAX_FREE in the environment does the same at start.
+ */
 TARN_API void tarn_heap_set_max_free(size_t bytes);
 
 /** Returns the ceiling in force now. */

@@ -1,7 +1,11 @@
 /* Looking inside: statistics, dumps, UUIDs, lifetime checks and the heap profiler.
  *
  * A NULL pool means every pool of the process; any other must outlive the call. Unless noted, any
- * thread may call these at any time. Figures of pools in use are approximate. */
+ * thread may call these at any time. Figures of pools in use are approximate.
+ *
+ * Statistics, dumps and searches by address stop every thread for a moment, so they are too dear
+ * for each request. In a signal handler that interrupted tarn, those calls that can fail do so with
+ * EDEADLK. */
 #ifndef TARN_INSPECT_H
 #define TARN_INSPECT_H
 

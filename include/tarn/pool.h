@@ -68,7 +68,7 @@ TARN_API int tarn_pool_set_oom_handler(tarn_pool *pool,
                                        void (*handler)(tarn_pool *pool, size_t size));
 
 /** Caps the bytes that the pool and its descendants hold together; TARN_UNLIMITED lifts the cap.
- * Limits nest. A limit below what is already held frees nothing, and refuses any growth.
+ * Limits nest. A limit below what is already held frees nothing, and refuses any further block.
  * Threads: the subtree must be quiet.
  * Failure: -1 with ENOMEM. */
 TARN_API int tarn_pool_set_limit(tarn_pool *pool, size_t bytes);

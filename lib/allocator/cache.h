@@ -76,6 +76,13 @@ void tn_cache_give_small(struct tn_cache *cache, unsigned size_class, struct tn_
 tarn_memnode *tn_cache_take(struct tn_cache *cache, struct tn_node_request *request);
 void tn_cache_give(struct tn_cache *cache, struct tn_block *chain);
 
+TN_FAST void tn_cache_free_small(struct tn_cache *cache, unsigned size_class,
+                                 struct tn_block *block)
+{
+    if (!tn_cache_push_small(cache, size_class, block))
+        tn_cache_give_small(cache, size_class, block);
+}
+
 /* Empties the cache and gives it the max_free that new threads get. */
 void tn_cache_reset(struct tn_cache *cache);
 

@@ -5,7 +5,8 @@
 #include "os/checking.h"
 #include "os/poison.h"
 
-/* There may be an allocator for each connection, so each keeps little credit unused. */
+/* There may be an allocator for each connection, so each keeps little credit unused: this, and as
+ * much as it has in use. */
 #define TOLERATED_CREDIT_BYTES (128 * TN_KIB)
 
 /* With an allocator for each of 100,000 connections, a bucket has two dozen. */
@@ -142,7 +143,7 @@ tarn_memnode *tn_node_take(struct tn_thread *self, tarn_allocator *allocator,
         tn_spin_lock(&allocator->lock);
         allocator->references += references;
         node = tn_index_take(&allocator->index, request);
-        tn_index_repay_unused(&allocator->index, TOLERATED_CREDIT_BYTES);
+        tn_index_repay_unused(&allocator->index, TOLERATED_CREDIT_BYTES + allocator->index.bytes);
         tn_spin_unlock(&allocator->lock);
     }
     if (!node)

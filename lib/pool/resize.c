@@ -11,15 +11,31 @@
 /* A node is worth leaving once it is this many times larger than its allocation. */
 enum { MAX_SOLO_SLACK_FACTOR = 4 };
 
+/* Trying this many nodes costs less than the page map, and nearly always finds a growing buffer. */
+enum { RECENT_NODES = 4 };
+
 static size_t rounded(size_t size)
 {
     return tn_round_up(size, TARN_ALIGNMENT_BYTES);
 }
 
+/* The node whose data begins at `memory`, if it is one of the newest. */
+TN_FAST tarn_memnode *recent_node_at(const tarn_pool *pool, const void *memory)
+{
+    struct tn_block *block = tn_pool_block(pool)->next;
+    for (unsigned tried = 0; block && tried < RECENT_NODES; tried++, block = block->next)
+        if (tn_node_data(tn_node_of(block)) == memory)
+            return tn_node_of(block);
+    return NULL;
+}
+
 /* The node that is devoted to this allocation, or NULL. */
 static tarn_memnode *solo_node_of(const tarn_pool *pool, const void *memory, size_t size)
 {
-    struct tn_block *const block = size >= SOLO_GROWTH_BYTES ? tn_pages_block_of(memory) : NULL;
+    if (size < SOLO_GROWTH_BYTES)
+        return NULL;
+    tarn_memnode *const recent = recent_node_at(pool, memory);
+    struct tn_block *const block = recent ? &recent->block : tn_pages_block_of(memory);
     if (!block || block == tn_pool_block(pool) || block->owner != pool)
         return NULL;
     return tn_node_is_solo(tn_node_of(block)) ? tn_node_of(block) : NULL;
@@ -82,7 +98,13 @@ static void *new_place(tarn_pool *pool, size_t old_size, size_t new_size)
     return tn_watch_allocate(pool, &refill);
 }
 
-void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+TN_FAST void *resize_in_node(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+{
+    TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
+    return tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
+}
+
+TN_SLOW static void *resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
 {
     if (!memory)
         return tarn_alloc(pool, new_size);
@@ -107,7 +129,16 @@ void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_si
         return tn_pool_fail(pool, new_size);
     if (tn_is_watched(pool))
         tn_watch_resize(pool, memory, old_size, new_size);
-    if (node)
-        TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
-    return tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
+    return node ? resize_in_node(pool, memory, old_size, new_size)
+                : tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
+}
+
+void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+{
+    /* Most calls add a little to a buffer whose node has room for it. */
+    tarn_memnode *const node = recent_node_at(pool, memory);
+    if (node && tn_node_is_solo(node) && new_size >= old_size && old_size >= SOLO_GROWTH_BYTES &&
+        new_size <= tn_node_bytes(node) - sizeof *node && !tn_is_watched(pool))
+        return resize_in_node(pool, memory, old_size, new_size);
+    return resize(pool, memory, old_size, new_size);
 }

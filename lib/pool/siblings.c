@@ -36,8 +36,8 @@ static void free_header(struct tn_thread *self, tarn_pool *pool)
 {
     if (tn_is_watched(pool))
         tn_quarantine_header(self, pool);
-    else if (!tn_cache_push_small(&self->cache, pool->size_class, tn_pool_block(pool)))
-        tn_cache_give_small(&self->cache, pool->size_class, tn_pool_block(pool));
+    else
+        tn_cache_free_small(&self->cache, pool->size_class, tn_pool_block(pool));
 }
 
 static tarn_pool *make_annex(struct tn_thread *self, tarn_pool *parent, struct tn_thread *owner)

@@ -57,15 +57,25 @@ TN_FAST void tell_layer(tarn_pool *pool, bool is_destroyed)
         pool->extra->foreign_state->finish(pool, is_destroyed);
 }
 
+/* Takes a pool that is being destroyed towards plainness, and tells whether it got there. */
+static bool shed_extra(tarn_pool *pool)
+{
+    tell_layer(pool, true);
+    if (pool->extra && !tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS)) {
+        struct tn_thread *const self = tn_thread_enter();
+        tn_extra_release(self, pool);
+        tn_thread_leave(self);
+    }
+    return is_plain(pool);
+}
+
 /* Frees a pool whose callbacks have all run. */
 TN_FAST void finish(tarn_pool *pool, bool is_foreign)
 {
-    if (is_plain(pool)) {
+    if (TN_LIKELY(is_plain(pool)) || shed_extra(pool))
         tn_release_plain_pool(pool, is_foreign);
-    } else {
-        tell_layer(pool, true);
+    else
         tn_release_pool(pool);
-    }
 }
 
 /* Runs every callback of the subtree, and frees all of it but `top`. The tree is its own stack. */
