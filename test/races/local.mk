@@ -1,0 +1,3 @@
+# Interleavings that chance would seldom produce, each arranged step by step.
+SUITES += test/races/teardown
+test_races_teardown_LDADD = $(STRESS_SUITE_LIBS)
