@@ -1,8 +1,9 @@
 #include "allocator/thread.h"
 
 #include "allocator/reclaim.h"
-#include "heap/heap.h"
+#include "heap/budget.h"
 #include "heap/meta.h"
+#include "os/reentrant_lock.h"
 #include "os/settings.h"
 
 #include <errno.h>
@@ -11,19 +12,27 @@
 /* Earlier than a program's own constructors, so that tarn's fork handlers enclose theirs. */
 #define CONSTRUCTOR_PRIORITY 101
 
+_Static_assert(sizeof(struct tn_thread) <= TN_MAX_RECORD_BYTES, "it fits a slab");
+
 _Thread_local struct tn_thread *tn_own_thread;
 
 /* Each thread's own. Small, since a library loaded by dlopen gets little room of this kind. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
-    struct tn_thread *record; /* tn_own_thread, even while that is NULL */
-    unsigned registry_depth;  /* not 0 while it holds or awaits the lock; signals can nest */
+    struct tn_thread *record;  /* tn_own_thread, even while that is NULL */
+    unsigned registry_depth;   /* not 0 while it holds or awaits the lock; signals can nest */
+    unsigned unprepared_forks; /* under way, from inside tarn or inside another fork */
     bool has_exited;
-    bool is_forking;
+    bool is_forking; /* it holds the lock and has stopped every thread, but is not in a call */
 } local;
 
 /* A waiter holds the turnstile, so a visitor that comes straight back cannot overtake it. */
 static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A signal handler that is cut off can wait neither for the registry nor at a gate, yet may have
+ * interrupted its thread just outside one. This keeps it apart from a visitor to every thread, who
+ * takes it only once all are stopped, and so waits for nobody while holding it. */
+static struct tn_reentrant_lock standstill;
 
 /* Under the registry's lock. */
 static struct tn_meta thread_records = {.record_bytes = sizeof(struct tn_thread)};
@@ -42,12 +51,28 @@ static bool has_exit_key;
 
 static void start_process(void);
 
-static void lock_registry(void)
+/* Between these two, a signal handler on this thread is cut off. */
+static void approach_registry(void)
 {
     local.registry_depth++;
     TN_KEEP_ORDER();
     tn_own_thread = NULL;
     TN_KEEP_ORDER();
+}
+
+static void withdraw_from_registry(void)
+{
+    TN_KEEP_ORDER();
+    tn_own_thread = local.record;
+    TN_KEEP_ORDER();
+    local.registry_depth--;
+}
+
+static void lock_registry(void)
+{
+    approach_registry();
+    if (local.is_forking)
+        return;
     pthread_once(&started, start_process);
     pthread_mutex_lock(&turnstile);
     pthread_mutex_lock(&registry_lock);
@@ -56,17 +81,16 @@ static void lock_registry(void)
 
 static void unlock_registry(void)
 {
-    pthread_mutex_unlock(&registry_lock);
-    TN_KEEP_ORDER();
-    tn_own_thread = local.record;
-    TN_KEEP_ORDER();
-    local.registry_depth--;
+    if (!local.is_forking)
+        pthread_mutex_unlock(&registry_lock);
+    withdraw_from_registry();
 }
 
 static void vacate_locked(struct tn_thread *thread)
 {
     tn_cache_reset(&thread->cache);
     tn_gate_reset(&thread->gate);
+    thread->sampler.is_busy = false;
     thread->is_vacant = true;
     thread->next_vacant = vacant_threads;
     vacant_threads = thread;
@@ -117,13 +141,23 @@ bool tn_thread_is_at_registry(void)
     return local.registry_depth > 0;
 }
 
-struct tn_thread *tn_thread_enter_slowly(void)
+/* The caller's record, made now if need be; or NULL if it has to borrow one. */
+static struct tn_thread *usable_record(void)
 {
-    if (tn_thread_is_interrupted())
-        return &cut_off_record;
+    if (local.is_forking)
+        return NULL; /* its own gate is closed too */
     if (!local.record && !local.has_exited)
         attach();
-    struct tn_thread *const self = local.record;
+    return local.record;
+}
+
+struct tn_thread *tn_thread_enter_slowly(void)
+{
+    if (tn_thread_is_interrupted()) {
+        tn_reentrant_lock(&standstill, &local);
+        return &cut_off_record;
+    }
+    struct tn_thread *const self = usable_record();
     if (self && tn_gate_enter_fenced(&self->gate))
         return self;
     lock_registry();
@@ -138,7 +172,9 @@ void tn_thread_leave_slowly(struct tn_thread *self)
 {
     if (self == &borrowed_record) {
         unlock_registry();
-    } else if (self != &cut_off_record) {
+    } else if (self == &cut_off_record) {
+        tn_reentrant_unlock(&standstill);
+    } else {
         const bool is_starved = self->cache.is_starved;
         self->cache.is_starved = false;
         tn_gate_leave_noted(&self->gate);
@@ -150,12 +186,31 @@ void tn_thread_leave_slowly(struct tn_thread *self)
 /* The thread after `previous` that the visit holds up; NULL asks for the first. */
 static struct tn_thread *next_host(const struct tn_thread *previous)
 {
-    struct tn_thread *thread = previous ? previous->next : all_threads;
     if (visited_thread)
-        thread = previous ? NULL : visited_thread;
-    if (thread && (thread == local.record || thread == &borrowed_record))
-        thread = visited_thread ? NULL : thread->next;
-    return thread;
+        return previous ? NULL : visited_thread;
+    return previous ? previous->next : all_threads;
+}
+
+static void stop_hosts_locked(struct tn_thread *host)
+{
+    visited_thread = host;
+    bool needs_barrier = false;
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        needs_barrier |= tn_gate_close(&thread->gate) && thread != local.record;
+    if (needs_barrier)
+        tn_gate_settle();
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        tn_gate_await(&thread->gate);
+    if (!visited_thread)
+        tn_reentrant_lock(&standstill, &local);
+}
+
+static void resume_hosts_locked(void)
+{
+    if (!visited_thread)
+        tn_reentrant_unlock(&standstill);
+    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
+        tn_gate_open(&thread->gate);
 }
 
 struct tn_thread *tn_visit_begin(struct tn_thread *host)
@@ -163,21 +218,15 @@ struct tn_thread *tn_visit_begin(struct tn_thread *host)
     if (tn_thread_is_interrupted())
         return NULL;
     lock_registry();
-    visited_thread = host;
-    bool needs_barrier = false;
-    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
-        needs_barrier |= tn_gate_close(&thread->gate);
-    if (needs_barrier)
-        tn_gate_settle();
-    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
-        tn_gate_await(&thread->gate);
+    if (!local.is_forking)
+        stop_hosts_locked(host);
     return local.record ? local.record : &borrowed_record;
 }
 
 void tn_visit_end(void)
 {
-    for (struct tn_thread *thread = NULL; (thread = next_host(thread));)
-        tn_gate_open(&thread->gate);
+    if (!local.is_forking)
+        resume_hosts_locked();
     unlock_registry();
 }
 
@@ -186,27 +235,53 @@ struct tn_thread *tn_visit_first_thread(void)
     return all_threads;
 }
 
+/* A visit to every thread, during which the program's older fork handlers may call tarn. It keeps
+ * the turnstile, which a thread that the child lacks could otherwise be holding. */
 static void before_fork(void)
 {
-    local.is_forking = tn_visit_begin(NULL) != NULL;
+    if (local.is_forking || tn_thread_is_interrupted()) {
+        local.unprepared_forks++;
+        return;
+    }
+    approach_registry();
+    pthread_mutex_lock(&turnstile);
+    pthread_mutex_lock(&registry_lock);
+    stop_hosts_locked(NULL);
+    local.is_forking = true;
+    withdraw_from_registry();
+}
+
+static void vacate_others_locked(void)
+{
+    for (struct tn_thread *thread = all_threads; thread; thread = thread->next)
+        if (thread != local.record && !thread->is_vacant)
+            vacate_locked(thread);
+}
+
+static void after_fork(bool is_child)
+{
+    if (local.unprepared_forks > 0) {
+        local.unprepared_forks--;
+        return;
+    }
+    approach_registry();
+    local.is_forking = false;
+    if (is_child) {
+        tn_gate_setup();
+        vacate_others_locked();
+    }
+    pthread_mutex_unlock(&turnstile);
+    tn_visit_end();
 }
 
 static void after_fork_in_parent(void)
 {
-    if (local.is_forking)
-        tn_visit_end();
+    after_fork(false);
 }
 
 static void after_fork_in_child(void)
 {
-    if (!local.is_forking)
-        return;
-    pthread_mutex_init(&turnstile, NULL); /* a thread that is gone may have been waiting */
-    tn_gate_setup();
-    for (struct tn_thread *thread = all_threads; thread; thread = thread->next)
-        if (thread != local.record && !thread->is_vacant)
-            vacate_locked(thread);
-    tn_visit_end();
+    after_fork(true);
 }
 
 static void start_process(void)

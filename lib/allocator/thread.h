@@ -5,8 +5,9 @@
  * nests, and neither calls the program. Every other lock in tarn is taken only in one of those two
  * states, so a visit to all threads sees everything at rest; fork is such a visit.
  *
- * Lock order: the registry; a gate; a sibling list or the list of allocators; an allocator; a size
- * class; the page heap.
+ * Lock order: the registry; a gate; the standstill (thread.c); a sibling list or the list of
+ * allocators; an allocator; then one of a size class, the page heap, the samples and the
+ * quarantine.
  *
  * Records are never freed. A new thread takes over the record of one that has exited, and with it
  * the sibling lists that it owns. */
@@ -70,7 +71,7 @@ struct tn_thread *tn_thread_enter_slowly(void);
 void tn_thread_leave_slowly(struct tn_thread *self);
 
 /* Always succeeds. A thread that can have no record borrows one, with no cache. A signal handler
- * that interrupted tarn gets one that is cut off: it must take no lock and free nothing. */
+ * that interrupted tarn gets one that is cut off: it must wait for no lock and free nothing. */
 TN_FAST struct tn_thread *tn_thread_enter(void)
 {
     struct tn_thread *const self = tn_thread_try_enter();

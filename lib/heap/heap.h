@@ -4,7 +4,7 @@
  *     mapped = held by callers + transfer slots + fragments + free + returned
  *     credit granted to caches + free <= the ceiling, once tn_pages_settle has run
  *
- * Lock order: one size class, then the page heap. Callers are inside their thread's gate or on a
+ * No two locks of this tier are held together. Callers are inside their thread's gate or on a
  * visit (allocator/thread.h), so stopping every thread also leaves every lock here free. */
 #ifndef TN_HEAP_HEAP_H
 #define TN_HEAP_HEAP_H

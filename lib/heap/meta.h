@@ -7,9 +7,12 @@
 #include "os/base.h"
 #include "os/list.h"
 
+/* The smallest page that a kernel has. */
+#define TN_MAX_RECORD_BYTES (4 * TN_KIB)
+
 /* Zeroed apart from record_bytes, it is ready. A slab is one of the kernel's pages. */
 struct tn_meta {
-    size_t record_bytes;      /* at most 4 KiB */
+    size_t record_bytes;      /* at most TN_MAX_RECORD_BYTES */
     struct tn_link *open;     /* slabs with both used and unused records */
     struct tn_link *idle;     /* unused and resident */
     struct tn_link *released; /* unused and with the kernel */

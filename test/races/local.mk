@@ -1,3 +1,6 @@
 # Interleavings that chance would seldom produce, each arranged step by step.
 SUITES += test/races/teardown
 test_races_teardown_LDADD = $(STRESS_SUITE_LIBS)
+
+SUITES += test/races/handlers
+test_races_handlers_LDADD = $(STRESS_SUITE_LIBS)
