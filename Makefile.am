@@ -41,6 +41,7 @@ include test/text/local.mk
 include test/tiers/local.mk
 include test/stress/local.mk
 include test/races/local.mk
+include test/spin/local.mk
 include test/checked/local.mk
 include test/inspect/local.mk
 include test/apr/local.mk
