@@ -4,8 +4,8 @@
 #include "pool/sampling.h"
 #include "pool/watch.h"
 
-/* An allocation that moves to grow past this gets a node of its own, so that its next move leaves
- * nothing behind. Smaller ones are never looked up. */
+/* An allocation that moves to grow past this may get a node of its own, so that its next move
+ * leaves nothing behind. Smaller ones are never looked up. */
 #define SOLO_GROWTH_BYTES 192U
 
 /* A node is worth leaving once it is this many times larger than its allocation. */
@@ -88,10 +88,14 @@ static void *new_place(tarn_pool *pool, size_t old_size, size_t new_size)
 {
     struct tn_refill refill = {.size = tn_max(new_size, 1), .alignment = TARN_ALIGNMENT_BYTES};
     void *memory;
-    if (new_size > old_size && new_size >= SOLO_GROWTH_BYTES)
-        refill.solo_size = tn_max(new_size, old_size + old_size / 2); /* so copying stays linear */
-    else if (tarn_head_take(&pool->head, refill.size, TARN_ALIGNMENT_BYTES, &memory))
+    const size_t leap_size = old_size + old_size / 2; /* growing by this keeps copying linear */
+    const bool wants_solo = new_size > old_size && new_size >= SOLO_GROWTH_BYTES;
+    /* Leaps leave little behind in the window, and a first block has little room to leave it in. */
+    if ((!wants_solo || new_size >= leap_size || !tn_pool_block(pool)->next) &&
+        tarn_head_take(&pool->head, refill.size, TARN_ALIGNMENT_BYTES, &memory))
         return memory;
+    if (wants_solo)
+        refill.solo_size = tn_max(new_size, leap_size);
     if (!tn_is_watched(pool))
         return tn_refill(pool, &refill);
     refill.size = new_size;

@@ -64,6 +64,53 @@ START_TEST(a_small_pool_stays_small_after_large_siblings)
 }
 END_TEST
 
+START_TEST(a_small_pool_stays_small_when_a_buffer_moves)
+{
+    tarn_pool *const root = new_pool(NULL);
+    for (size_t life = 0; life < 200; life++) {
+        tarn_pool *const sibling = new_pool(root);
+        use_memory(sibling, 8 * KIB, 200);
+        tarn_pool_destroy(sibling);
+    }
+    tarn_pool *const pool = new_pool(root);
+    void *const buffer = filled(pool, 600, 1);
+    filled(pool, 16, 2);
+    REQUIRE(tarn_realloc(pool, buffer, 600, 700) != NULL);
+    ck_assert_uint_lt(test_pool_stats(pool).held_bytes, 3 * KIB);
+}
+END_TEST
+
+/* The first block of a pool that is then given `bytes` and destroyed. */
+static size_t first_block_of_a_life(tarn_pool *root, size_t bytes)
+{
+    tarn_pool *const pool = new_pool(root);
+    const size_t first_bytes = test_pool_stats(pool).held_bytes;
+    filled(pool, bytes, 1);
+    tarn_pool_destroy(pool);
+    return first_bytes;
+}
+
+START_TEST(first_blocks_settle_and_follow_a_change)
+{
+    enum { LIVES = 50000, LIVES_PER_LARGE_ONE = 4 };
+    tarn_pool *const root = new_pool(NULL);
+    uint64_t seed = 1;
+    size_t first_bytes = 0;
+    size_t changes = 0;
+    for (size_t life = 0; life < LIVES; life++) {
+        const size_t last_bytes = first_bytes;
+        first_bytes =
+            first_block_of_a_life(root, test_random(&seed) % LIVES_PER_LARGE_ONE ? 16 : 800);
+        changes += first_bytes != last_bytes;
+    }
+    ck_assert_uint_eq(first_bytes, KIB);
+    ck_assert_uint_le(changes, 20);
+    for (size_t life = 0; life < LIVES; life++)
+        first_bytes = first_block_of_a_life(root, 16);
+    ck_assert_uint_eq(first_bytes, 256);
+}
+END_TEST
+
 START_TEST(a_small_process_stays_small)
 {
     const size_t start_bytes = resident_bytes();
@@ -88,9 +135,10 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("footprint");
-    TCase *const resident =
-        ADD_CASE(suite, "resident", TAG_NATIVE, a_small_pool_stays_small_after_large_siblings,
-                 a_small_process_stays_small, untouched_blocks_are_not_resident);
+    TCase *const resident = ADD_CASE(
+        suite, "resident", TAG_NATIVE, a_small_pool_stays_small_after_large_siblings,
+        a_small_pool_stays_small_when_a_buffer_moves, first_blocks_settle_and_follow_a_change,
+        a_small_process_stays_small, untouched_blocks_are_not_resident);
     tcase_add_loop_test(resident, a_live_pool_costs_little_more_than_its_contents, 0,
                         COUNT_OF(crowds));
     tcase_add_loop_test(resident, a_gibibyte_burst_leaves_little_behind, 0, 2);

@@ -61,6 +61,20 @@ START_TEST(size_zero_is_not_null)
 }
 END_TEST
 
+/* The inline path has a test of its own for sizes whose type is narrow. */
+START_TEST(narrow_sizes_behave_as_wide_ones)
+{
+    static const volatile uint32_t narrow_sizes[] = {0, 1, 16, 17, UINT32_MAX - 15, UINT32_MAX};
+    ck_assert_int_eq(tarn_pool_set_limit(pool, MIB), 0);
+    for (size_t i = 0; i < 1000; i++) {
+        const uint32_t size = narrow_sizes[i % COUNT_OF(narrow_sizes)];
+        char *const memory = tarn_alloc(pool, size);
+        const char *const next = tarn_alloc(pool, 1);
+        REQUIRE(size > MIB ? !memory : memory && (next < memory || next >= memory + size + !size));
+    }
+}
+END_TEST
+
 START_TEST(every_alignment_is_honoured_at_every_size)
 {
     for (size_t alignment = 1; alignment <= 4 * MIB; alignment *= 2) {
@@ -225,7 +239,7 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("memory");
     TCase *const contents = ADD_CASE(
         suite, "contents", NULL, blocks_are_aligned_and_disjoint,
-        sizes_around_each_power_of_two_fit, size_zero_is_not_null,
+        sizes_around_each_power_of_two_fit, size_zero_is_not_null, narrow_sizes_behave_as_wide_ones,
         every_alignment_is_honoured_at_every_size, calloc_zeroes_memory_that_was_used_before,
         memdup_copies_every_byte, realloc_of_null_allocates, free_ignores_null);
     tcase_add_loop_test(contents, realloc_keeps_contents_and_neighbours, 0, PLACEMENTS);
