@@ -46,13 +46,12 @@ static bool add_span_locked(struct central_class *class, unsigned size_class)
         span->size_class = (uint8_t)size_class;
         span->used_blocks = 0;
         span->unused_blocks = NULL;
-        size_t i = blocks_per_span(size_class);
-        do {
+        for (size_t i = blocks_per_span(size_class); i-- > 0;) {
             struct tn_block *const block =
-                (void *)(tn_span_start(span) + --i * tn_class_bytes[size_class]);
+                (void *)(tn_span_start(span) + i * tn_class_bytes[size_class]);
             *block = (struct tn_block){.next = span->unused_blocks};
             span->unused_blocks = block;
-        } while (i > 0);
+        }
     }
     pthread_mutex_lock(&class->lock);
     if (!span)
@@ -69,12 +68,13 @@ static struct tn_batch take_from_spans_locked(struct central_class *class, unsig
     struct tn_block **end = &batch.first;
     while (batch.count < count && (class->open_spans || add_span_locked(class, size_class))) {
         struct tn_span *const span = (struct tn_span *)class->open_spans;
-        *end = span->unused_blocks;
-        end = &span->unused_blocks->next;
-        span->unused_blocks = *end;
-        span->used_blocks++;
-        class->used_blocks++;
-        batch.count++;
+        for (; batch.count < count && span->unused_blocks; batch.count++) {
+            *end = span->unused_blocks;
+            end = &span->unused_blocks->next;
+            span->unused_blocks = *end;
+            span->used_blocks++;
+            class->used_blocks++;
+        }
         if (!span->unused_blocks)
             tn_list_move(&class->exhausted_spans, &span->link);
     }
