@@ -18,9 +18,8 @@ static char profile_path[PATH_MAX]; /* absolute, since daemons change directory;
 static pid_t first_process;
 static bool reports_leaks;
 
-static void complain(const char *what, const char *path)
+static void complain(const char *what, const char *path, const char *cause)
 {
-    const char *const cause = strerror(errno);
     struct tn_report report;
     tn_report_begin(&report, stderr);
     tn_report_print(&report, "tarn: %s", what);
@@ -48,6 +47,22 @@ static bool set_profile_path(const char *path)
     return !S_ISDIR(status.st_mode);
 }
 
+/* Returns NULL, or why `path` is refused. The other settings are switches, so people type one here
+ * too, and mean no file of that name. */
+static const char *start_profile(const char *path)
+{
+    bool is_on;
+    if (tn_parse_switch(path, &is_on))
+        return is_on ? "expected a file name, such as heap.prof" : NULL;
+    size_t mean_bytes = 0;
+    tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
+    first_process = getpid();
+    if (set_profile_path(path) && tarn_profile_start(mean_bytes) == 0)
+        return NULL;
+    profile_path[0] = '\0';
+    return strerror(errno);
+}
+
 /* tarn.pc names this symbol, since nothing else would bring this file out of libtarn.a. */
 __attribute__((constructor(PRIORITY))) void tn_inspect_start(void);
 
@@ -58,13 +73,9 @@ void tn_inspect_start(void)
     if (!path)
         return;
     const int saved_errno = errno;
-    size_t mean_bytes = 0;
-    tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
-    first_process = getpid();
-    if (!set_profile_path(path) || tarn_profile_start(mean_bytes) != 0) {
-        complain("ignoring TARN_PROFILE=", path);
-        profile_path[0] = '\0';
-    }
+    const char *const cause = start_profile(path);
+    if (cause)
+        complain("ignoring TARN_PROFILE=", path, cause);
     errno = saved_errno;
 }
 
@@ -78,9 +89,9 @@ static void write_profile(void)
     FILE *const out = fopen(path, "we");
     const bool has_failed = !out || tarn_profile_write(out) != 0;
     if (has_failed)
-        complain("cannot write the profile ", path);
+        complain("cannot write the profile ", path, strerror(errno));
     if (out && fclose(out) != 0 && !has_failed)
-        complain("cannot close the profile ", path);
+        complain("cannot close the profile ", path, strerror(errno));
 }
 
 __attribute__((destructor(PRIORITY))) static void report_at_exit(void)

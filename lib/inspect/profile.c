@@ -49,7 +49,7 @@ void tarn_profile_stop(void)
     }
 }
 
-/* Returns how many there are. */
+/* Returns how many there are. `*buckets` starts as NULL. */
 static size_t copy_buckets(struct tn_report *report, struct tn_bucket **buckets)
 {
     if (!tn_report_visit(report))
@@ -60,7 +60,7 @@ static size_t copy_buckets(struct tn_report *report, struct tn_bucket **buckets)
     else if ((*buckets = tn_report_take(report, count, sizeof **buckets)))
         tn_samples_copy_buckets(*buckets);
     tn_visit_end();
-    return report->error ? 0 : count;
+    return *buckets ? count : 0;
 }
 
 /* A row's figures as pprof takes them: whole allocations. */

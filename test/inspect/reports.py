@@ -72,6 +72,15 @@ class Profiles(Case):
         self.assertEqual(self.live_bytes("heap"), 16 * MIB)
         self.assertEqual(self.live_bytes(f"heap.{child}"), 48 * MIB)
 
+    def test_a_switch_is_no_file_name(self):
+        for word in ["0", "off", "False", "no"]:
+            self.assertEqual(self.run_subject(TARN_PROFILE=word).stderr, "")
+        for word in ["1", "ON", "true", "yes"]:
+            self.assertIn("expected a file name", self.run_subject(TARN_PROFILE=word).stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+        self.run_subject(TARN_PROFILE="./1")
+        self.assertEqual(self.live_bytes("1"), 0)
+
     def test_bad_settings_name_their_cause(self):
         for path, message in [
             ("no\n/heap", 'ignoring TARN_PROFILE="no\\x0a/heap": No such file or directory'),
