@@ -4,12 +4,13 @@
 #include <apr_thread_proc.h>
 #include <apr_time.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRACE_SECONDS = 3 };
+enum { GRACE_SECONDS = 3, POLL_MS = 20 };
 
 enum manner { OBEYS, IGNORES };
 
@@ -42,7 +43,12 @@ static void start(struct subprocess *subprocess, enum manner manner)
         own_manner = manner;
         sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART},
                   NULL);
-        _exit(write(own_socket, "R", 1) != 1 || read(own_socket, &byte, 1) != 0);
+        if (write(own_socket, "R", 1) != 1)
+            _exit(1);
+        /* ThreadSanitizer holds a signal back until the call that it interrupted returns. */
+        while (poll(&(struct pollfd){.fd = own_socket, .events = POLLIN}, 1, POLL_MS) <= 0)
+            continue;
+        _exit(read(own_socket, &byte, 1) != 0);
     }
     close(sockets[1]);
     ck_assert_int_eq(read(sockets[0], &byte, 1), 1);
