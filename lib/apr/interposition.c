@@ -68,8 +68,7 @@ static bool table_names(const struct link_map *object, int table_tag, int size_t
     const size_t entry_bytes = has_addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel));
     for (size_t offset = 0; offset < table_bytes; offset += entry_bytes) {
         const uint64_t info = ((const ElfW(Rel) *)(const void *)(table + offset))->r_info;
-        const uint64_t symbol =
-            sizeof(ElfW(Addr)) == sizeof(Elf64_Addr) ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+        const uint64_t symbol = __ELF_NATIVE_CLASS == 64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
         if (strcmp(names + symbols[symbol].st_name, name) == 0)
             return true;
     }

@@ -35,7 +35,7 @@ TESTS += \
 
 # Memory per idle connection, requests a second, and memory over a million requests, beside stock
 # APR. BENCH takes the arguments of `bench/httpd --help`.
-.PHONY: bench-httpd
 bench-httpd: $(lib_LTLIBRARIES)
 	@python3 -B $(srcdir)/bench/httpd lib/.libs/libtarn-apr.so $(BENCH)
 endif
+.PHONY: bench-httpd
