@@ -64,7 +64,6 @@ static void widen_bin(struct tn_cache *cache, unsigned size_class)
     bin->capacity += count;
     bin->vacancies += count;
     tn_pages_give(evicted);
-    tn_pages_settle();
 }
 
 static void spill_bin(struct tn_bin *bin, unsigned size_class)
@@ -156,7 +155,6 @@ void tn_cache_give(struct tn_cache *cache, struct tn_block *chain)
             tn_chain_push(&evicted, block);
     }
     tn_pages_give(evicted);
-    tn_pages_settle();
 }
 
 void tn_cache_shed(struct tn_cache *cache, size_t kept_bytes)

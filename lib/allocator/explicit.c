@@ -10,7 +10,7 @@
 #define TOLERATED_CREDIT_BYTES (128 * TN_KIB)
 
 /* With an allocator for each of 100,000 connections, a bucket has two dozen. */
-enum { OWNER_BUCKET_BITS = 12, HASH_BITS = 64 };
+enum { OWNER_BUCKET_BITS = 12 };
 
 tarn_allocator tn_default_allocator;
 
@@ -23,7 +23,7 @@ static struct tn_link *owner_buckets[1 << OWNER_BUCKET_BITS];
 
 static struct tn_link **bucket_of(const void *owner)
 {
-    return &owner_buckets[tn_scatter((uintptr_t)owner) >> (HASH_BITS - OWNER_BUCKET_BITS)];
+    return &owner_buckets[tn_hash((uintptr_t)owner, OWNER_BUCKET_BITS)];
 }
 
 tarn_allocator *tn_explicit_create(struct tn_thread *self)
@@ -111,8 +111,7 @@ static tarn_allocator *disown_one(const void *owner)
     tarn_allocator *found = NULL;
     tn_spin_lock(&list_lock);
     for (struct tn_link *link = *bucket_of(owner); link && !found;) {
-        tarn_allocator *const allocator =
-            (void *)((char *)link - offsetof(tarn_allocator, owner_link));
+        tarn_allocator *const allocator = TN_LINKED(link, tarn_allocator, owner_link);
         link = link->next;
         if (allocator->owner != owner)
             continue;

@@ -7,8 +7,8 @@
 enum {
     /* A busy thread reads the clock once in 256 releases, which at 100 a second is soon enough. */
     MAX_TICK_MASK = 255,
-    /* Leaves the top two bits of a 64-bit hash. */
-    SKIP_SHIFT = 62,
+    /* A tick skips up to three counts. */
+    SKIP_BITS = 2,
     /* Ticks that are further apart than this become more frequent. */
     TICK_SPACING_MS = 64,
     /* Starved threads stop the others no more often than this. */
@@ -40,8 +40,7 @@ static void share_out(void)
 static void settle(void)
 {
     struct tn_thread *const self = tn_thread_enter();
-    if (!tn_thread_is_cut_off(self))
-        tn_pages_settle();
+    tn_pages_settle();
     tn_thread_leave(self);
 }
 
@@ -90,7 +89,7 @@ void tn_reclaim_tick(struct tn_thread *self)
     TN_STORE(self->tick_mask, is_busy ? (TN_LOAD(self->tick_mask) << 1 | 1) & MAX_TICK_MASK : 0);
     TN_STORE(self->last_tick_ms, now_ms);
     /* Skipping a few counts keeps ticks from always meeting the same step of a program's loop. */
-    TN_ADD(self->releases, (uint32_t)(tn_scatter(TN_LOAD(self->releases)) >> SKIP_SHIFT));
+    TN_ADD(self->releases, (uint32_t)tn_hash(TN_LOAD(self->releases), SKIP_BITS));
     if (!tn_thread_is_interrupted() && tn_budget_epoch_is_over(now_ms))
         end_epoch();
 }

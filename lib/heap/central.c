@@ -144,7 +144,6 @@ void tn_central_give(unsigned size_class, struct tn_batch batch)
         give_to_spans_locked(class, batch.first, &emptied);
     pthread_mutex_unlock(&class->lock);
     tn_pages_give(emptied);
-    tn_pages_settle();
 }
 
 void tn_central_flush(void)

@@ -40,6 +40,11 @@ static struct tn_span_set *set_of(enum tn_span_state state)
     return state == TN_SPAN_FREE ? &free_spans : &returned_spans;
 }
 
+static size_t pages_per_kernel_page(void)
+{
+    return tn_os_page_bytes() >> TN_PAGE_SHIFT;
+}
+
 static uintptr_t end_page_of(const struct tn_span *span)
 {
     return span->first_page + span->pages;
@@ -113,7 +118,7 @@ static struct tn_span *cut_out_locked(struct tn_span *span, uintptr_t first_page
 
 static void unmap_long_spans_locked(void)
 {
-    const size_t unit_pages = tn_os_page_bytes() >> TN_PAGE_SHIFT;
+    const size_t unit_pages = pages_per_kernel_page();
     struct tn_span *span;
     while ((span = tn_span_set_longest(&returned_spans)) &&
            tn_span_bytes(span) >= MIN_UNMAP_BYTES) {
@@ -227,7 +232,7 @@ struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
 /* A kernel page that `page` shares with its neighbours can go once they are all returned. */
 static void release_shared_page_locked(const struct tn_span *joined, uintptr_t page)
 {
-    const size_t unit_pages = tn_os_page_bytes() >> TN_PAGE_SHIFT;
+    const size_t unit_pages = pages_per_kernel_page();
     const uintptr_t first_page = tn_round_down(page, unit_pages);
     if (first_page != page && first_page >= joined->first_page &&
         first_page + unit_pages <= end_page_of(joined) &&
@@ -288,10 +293,8 @@ void tn_pages_settle(void)
     pthread_mutex_unlock(&lock);
 }
 
-void tn_pages_give(struct tn_block *chain)
+static void take_back(struct tn_block *chain)
 {
-    if (!chain)
-        return;
     pthread_mutex_lock(&lock);
     for (; chain; chain = chain->next) {
         struct tn_span *const span = tn_pages_span_of(chain);
@@ -304,6 +307,12 @@ void tn_pages_give(struct tn_block *chain)
     }
     tn_budget_note_demand_locked(out_bytes);
     pthread_mutex_unlock(&lock);
+}
+
+void tn_pages_give(struct tn_block *chain)
+{
+    if (chain)
+        take_back(chain);
     tn_pages_settle();
 }
 

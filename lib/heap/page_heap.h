@@ -16,8 +16,8 @@ struct tn_page_request {
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
                               struct tn_page_request *request);
 
-/* Takes back the spans that these blocks begin, then settles. A block that is not from the heap
- * is ignored. */
+/* Takes back the spans that these blocks begin, if any, then settles. A block that is not from the
+ * heap is ignored. */
 void tn_pages_give(struct tn_block *chain);
 
 /* Releases free pages until they fit under the ceiling beside the credit granted. */

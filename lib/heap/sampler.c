@@ -49,7 +49,7 @@ static double next_uniform(struct tn_sampler *sampler)
 {
     uint64_t bits = sampler->random += tn_scatter(1);
     for (unsigned round = 0; round < 3; round++)
-        bits = tn_scatter(bits ^ bits >> RANDOM_BITS / 2);
+        bits = tn_rescatter(bits);
     return (double)((bits >> (RANDOM_BITS - DBL_MANT_DIG)) + 1) * (DBL_EPSILON / 2);
 }
 

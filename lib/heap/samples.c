@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Chains stay short up to several GiB of live memory at the default mean. */
-enum { TABLE_BITS = 13, TABLE_SLOTS = 1 << TABLE_BITS, HASH_BITS = 64 };
+enum { TABLE_BITS = 13, TABLE_SLOTS = 1 << TABLE_BITS };
 
 struct sample {
     struct tn_link in_list;
@@ -26,14 +26,9 @@ static struct tn_bucket *buckets_by_stack[TABLE_SLOTS];
 static struct tn_link *samples_by_memory[TABLE_SLOTS];
 static size_t bucket_count;
 
-static size_t slot_of(uint64_t key)
+static struct tn_link **samples_near(const void *memory)
 {
-    return (size_t)(tn_scatter(key) >> (HASH_BITS - TABLE_BITS));
-}
-
-static struct sample *sample_in_table(struct tn_link *link)
-{
-    return (struct sample *)((char *)link - offsetof(struct sample, in_table));
+    return &samples_by_memory[tn_hash((uintptr_t)memory, TABLE_BITS)];
 }
 
 static struct tn_bucket *bucket_for_locked(const struct tn_stack *stack)
@@ -41,7 +36,7 @@ static struct tn_bucket *bucket_for_locked(const struct tn_stack *stack)
     uint64_t hash = 0;
     for (size_t i = 0; i < stack->depth; i++)
         hash = tn_scatter(hash) + (uintptr_t)stack->frames[i];
-    struct tn_bucket **const chain = &buckets_by_stack[slot_of(hash)];
+    struct tn_bucket **const chain = &buckets_by_stack[tn_hash(hash, TABLE_BITS)];
     const size_t frame_bytes = stack->depth * sizeof *stack->frames;
     struct tn_bucket *bucket = *chain;
     while (bucket && (bucket->stack.depth != stack->depth ||
@@ -70,7 +65,7 @@ void tn_samples_add(struct tn_link **list, const struct tn_stack *stack, const v
     if (sample) {
         *sample = (struct sample){.memory = memory, .bucket = bucket, .weight = weight};
         tn_list_push(list, &sample->in_list);
-        tn_list_push(&samples_by_memory[slot_of((uintptr_t)memory)], &sample->in_table);
+        tn_list_push(samples_near(memory), &sample->in_table);
         tn_estimate_add(&bucket->live, weight);
         tn_estimate_add(&bucket->cumulative, weight);
     }
@@ -89,8 +84,8 @@ static void end_locked(struct sample *sample)
 void tn_samples_end_at(const void *memory)
 {
     tn_spin_lock(&lock);
-    for (struct tn_link *link = samples_by_memory[slot_of((uintptr_t)memory)]; link;) {
-        struct sample *const sample = sample_in_table(link);
+    for (struct tn_link *link = *samples_near(memory); link;) {
+        struct sample *const sample = TN_LINKED(link, struct sample, in_table);
         link = link->next;
         if (sample->memory == memory)
             end_locked(sample);
@@ -112,7 +107,7 @@ void tn_samples_reset(void)
         return;
     for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
         while (samples_by_memory[slot])
-            end_locked(sample_in_table(samples_by_memory[slot]));
+            end_locked(TN_LINKED(samples_by_memory[slot], struct sample, in_table));
     for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
         for (struct tn_bucket *bucket; (bucket = buckets_by_stack[slot]);) {
             buckets_by_stack[slot] = bucket->next;

@@ -6,9 +6,7 @@ enum { LESSER, GREATER };
  * scattering leaves evenly spaced addresses too regular. */
 static uint64_t rank_of(const struct tn_span *span)
 {
-    const unsigned half_word_bits = 32;
-    const uint64_t once = tn_scatter(span->first_page);
-    return tn_scatter(once ^ once >> half_word_bits);
+    return tn_rescatter(tn_scatter(span->first_page));
 }
 
 /* The side of `pivot` on which `span` belongs. */

@@ -73,4 +73,18 @@ static inline uint64_t tn_scatter(uint64_t key)
     return key * UINT64_C(0x9E3779B97F4A7C15);
 }
 
+/* A further round, which lets the top bits of a hash act on the others. */
+static inline uint64_t tn_rescatter(uint64_t hash)
+{
+    const unsigned half_bits = 32;
+    return tn_scatter(hash ^ hash >> half_bits);
+}
+
+/* A key's place in a table of 2^`bits` places; `bits` is not 0. */
+static inline size_t tn_hash(uint64_t key, unsigned bits)
+{
+    const unsigned all_bits = 64;
+    return (size_t)(tn_scatter(key) >> (all_bits - bits));
+}
+
 #endif

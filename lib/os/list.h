@@ -1,5 +1,5 @@
-/* An intrusive list with O(1) removal. A zeroed head is empty. The link is its struct's first
- * member, so a cast gives the struct. */
+/* An intrusive list with O(1) removal. A zeroed head is empty. A cast leads from a link that is its
+ * struct's first member to the struct, and TN_LINKED from any other. */
 #ifndef TN_OS_LIST_H
 #define TN_OS_LIST_H
 
@@ -9,6 +9,8 @@ struct tn_link {
     struct tn_link *next;
     struct tn_link **back; /* what points to this link */
 };
+
+#define TN_LINKED(link, type, member) ((type *)(void *)((char *)(link)-offsetof(type, member)))
 
 static inline void tn_list_push(struct tn_link **head, struct tn_link *link)
 {
