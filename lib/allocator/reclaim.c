@@ -37,13 +37,6 @@ static void share_out(void)
     shed_caches(ceiling / 4, ceiling / 2);
 }
 
-static void settle(void)
-{
-    struct tn_thread *const self = tn_thread_enter();
-    tn_pages_settle();
-    tn_thread_leave(self);
-}
-
 void tn_reclaim_excess(void)
 {
     if (!tn_visit_begin(NULL))
@@ -51,7 +44,9 @@ void tn_reclaim_excess(void)
     if (tn_budget_granted() > tn_budget_ceiling())
         share_out();
     tn_visit_end();
-    settle();
+    struct tn_thread *const self = tn_thread_enter();
+    tn_pages_settle();
+    tn_thread_leave(self);
 }
 
 static void visit_to_share_out(void)
@@ -76,10 +71,10 @@ static void end_epoch(void)
 {
     struct tn_thread *const self = tn_thread_enter();
     tn_pages_end_epoch();
+    tn_pages_settle(); /* first, or a visit would release all the excess with everyone waiting */
     tn_thread_leave(self);
     if (tn_budget_had_refusals() || tn_budget_granted() > tn_budget_ceiling())
         visit_to_share_out();
-    settle();
 }
 
 void tn_reclaim_tick(struct tn_thread *self)
