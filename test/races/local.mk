@@ -4,3 +4,6 @@ test_races_teardown_LDADD = $(STRESS_SUITE_LIBS)
 
 SUITES += test/races/handlers
 test_races_handlers_LDADD = $(STRESS_SUITE_LIBS)
+
+SUITES += test/races/epochs
+test_races_epochs_LDADD = $(STRESS_SUITE_LIBS)
