@@ -145,16 +145,21 @@ TN_SLOW static tarn_pool *create_by_key(tarn_pool *list, size_t hint_key)
     return create_generally(parent, &traits);
 }
 
+/* Returns a pool that is on no list yet, or NULL if the bin is empty. */
+TN_FAST tarn_pool *build_from_bin(struct tn_thread *self, struct traits traits)
+{
+    const size_t size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
+    struct tn_block *const block = tn_cache_pop_small(&self->cache, (unsigned)size_class);
+    return TN_LIKELY(block) ? build(self, block, size_class, traits) : NULL;
+}
+
 /* The common case, on a list that the caller may change, with no mail and no resting pool. Returns
  * NULL if the bin is empty. */
 TN_FAST tarn_pool *create_quickly(struct tn_thread *self, tarn_pool *list, struct traits traits)
 {
-    const size_t size_class = TN_LOAD(self->size_hints[traits.hint_key].first_class);
-    struct tn_block *const block = tn_cache_pop_small(&self->cache, (unsigned)size_class);
-    if (TN_UNLIKELY(!block))
-        return NULL;
-    tarn_pool *const pool = build(self, block, size_class, traits);
-    tn_siblings_link_before(list, pool, TN_LOAD(list->first_child));
+    tarn_pool *const pool = build_from_bin(self, traits);
+    if (TN_LIKELY(pool))
+        tn_siblings_link_before(list, pool, TN_LOAD(list->first_child));
     return pool;
 }
 
@@ -241,23 +246,47 @@ tarn_pool *tarn_pool_create_with(tarn_pool *parent, tarn_allocator *allocator)
     return create_generally(parent, &traits);
 }
 
-tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *allocator,
-                             int (*oom_handler)(int error), const void *site)
+#define FOREIGN_FLAGS (TN_POOL_FOREIGN | TN_POOL_ORDERED)
+
+TN_SLOW static tarn_pool *create_foreign_generally(tarn_pool *parent,
+                                                   struct tn_foreign_allocator *allocator,
+                                                   int (*oom_handler)(int error), const void *site)
 {
     parent = tn_pool_or_world(parent);
     struct traits traits = inherit(parent, site);
     traits.foreign_allocator = allocator;
     traits.oom_handler = (void (*)(void))oom_handler;
-    traits.flags |= TN_POOL_FOREIGN | TN_POOL_ORDERED;
+    traits.flags |= FOREIGN_FLAGS;
+    return create_generally(parent, &traits);
+}
 
+TN_SLOW static tarn_pool *link_shared_and_leave(tarn_pool *parent, tarn_pool *pool,
+                                                struct tn_thread *self)
+{
+    tn_siblings_add(self, parent, pool);
+    tn_gate_leave(&self->gate);
+    return tn_sampling_open_as(self, pool);
+}
+
+tarn_pool *tn_foreign_create(tarn_pool *parent, struct tn_foreign_allocator *allocator,
+                             int (*oom_handler)(int error), const void *site)
+{
     struct tn_thread *self;
-    if (TN_LIKELY(!tn_siblings_need_lock(parent) && !(traits.flags & DEMANDING_FLAGS) &&
-                  (self = tn_thread_try_enter()))) {
-        tarn_pool *const pool = create_quickly(self, parent, traits);
+    if (TN_UNLIKELY(!parent || tn_pool_has(parent, DEMANDING_FLAGS) ||
+                    !(self = tn_thread_try_enter())))
+        return create_foreign_generally(parent, allocator, oom_handler, site);
+    tarn_pool *const pool =
+        build_from_bin(self, (struct traits){.foreign_allocator = allocator,
+                                             .oom_handler = (void (*)(void))oom_handler,
+                                             .flags = FOREIGN_FLAGS,
+                                             .hint_key = tn_sizing_key(parent, site)});
+    if (TN_UNLIKELY(!pool)) {
         tn_gate_leave(&self->gate);
-        if (TN_LIKELY(pool))
-            return tn_sampling_open_as(self, pool);
+        return create_foreign_generally(parent, allocator, oom_handler, site);
     }
-    const struct traits copy = traits; /* taking the original's address would keep it in memory */
-    return create_generally(parent, &copy);
+    if (TN_UNLIKELY(tn_foreign_is_shared(parent)))
+        return link_shared_and_leave(parent, pool, self);
+    tn_siblings_link_before(parent, pool, TN_LOAD(parent->first_child));
+    tn_gate_leave(&self->gate);
+    return tn_sampling_open_as(self, pool);
 }

@@ -16,6 +16,11 @@ struct tn_foreign_allocator {
     atomic_bool is_shared; /* several threads may change the lists of the pools that use it */
 };
 
+static inline bool tn_foreign_is_shared(const tarn_pool *pool)
+{
+    return TN_LOAD(pool->foreign_allocator->is_shared);
+}
+
 /* How the layer's state for a pool begins. It hangs on the pool's extra. */
 struct tn_foreign_state {
     /* Called outside the gate, after the pool's last cleanup and before its memory goes. */

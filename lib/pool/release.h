@@ -56,10 +56,10 @@ TN_FAST void tn_release_plain_pool(tarn_pool *pool, bool is_foreign)
         return;
     }
     tarn_pool *const list = TN_LOAD(pool->holder);
-    if (TN_UNLIKELY(
-            tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS) ||
-            (is_foreign ? tn_siblings_need_lock(list) : TN_LOAD(list->list_owner) != self) ||
-            !tn_release_cache_nodes(self, pool))) {
+    if (TN_UNLIKELY(tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS) ||
+                    (is_foreign ? !tn_pool_has(list, TN_POOL_FOREIGN)
+                                : TN_LOAD(list->list_owner) != self) ||
+                    !tn_release_cache_nodes(self, pool))) {
         tn_release_entered(self, pool);
         return;
     }
@@ -71,7 +71,10 @@ TN_FAST void tn_release_plain_pool(tarn_pool *pool, bool is_foreign)
         tn_gate_leave(&self->gate);
     } else if (TN_LIKELY(
                    tn_cache_push_small(&self->cache, pool->size_class, tn_pool_block(pool)))) {
-        tn_siblings_unlink(pool);
+        if (is_foreign && TN_UNLIKELY(tn_foreign_is_shared(list)))
+            tn_siblings_remove(pool);
+        else
+            tn_siblings_unlink(pool);
         tn_gate_leave(&self->gate);
     } else {
         tn_release_entered(self, pool);

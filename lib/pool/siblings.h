@@ -91,7 +91,7 @@ static inline bool tn_siblings_have_dead(const tarn_pool *list)
 /* Whether changing a list with no owner takes its lock. */
 TN_FAST bool tn_siblings_need_lock(const tarn_pool *list)
 {
-    return !tn_pool_has(list, TN_POOL_FOREIGN) || TN_LOAD(list->foreign_allocator->is_shared);
+    return !tn_pool_has(list, TN_POOL_FOREIGN) || tn_foreign_is_shared(list);
 }
 
 /* Finds or makes the list that the caller's next child of `parent` goes on, ready to be linked to.

@@ -158,6 +158,35 @@ START_TEST(threads_share_a_parent_whose_allocator_has_a_mutex)
 }
 END_TEST
 
+/* Leaves a pool for another thread, and destroys the one that it finds. */
+static void *swap_roots(apr_thread_t *thread, void *place)
+{
+    (void)thread;
+    for (int i = 0; i < CHILDREN_PER_THREAD; i++) {
+        apr_allocator_t *const allocator = apr_pool_allocator_get(root);
+        apr_pool_t *pool;
+        if (apr_pool_create_unmanaged_ex(&pool, NULL, i % 2 ? allocator : NULL) != APR_SUCCESS)
+            ck_abort_msg("no pool");
+        apr_pool_cleanup_register(pool, NULL, count, apr_pool_cleanup_null);
+        apr_pool_destroy(atomic_exchange((apr_pool_t * _Atomic *)place, pool));
+    }
+    return NULL;
+}
+
+START_TEST(any_thread_may_destroy_an_unmanaged_pool)
+{
+    apr_pool_t *_Atomic place = child_of(root);
+    cleanups_run = 0;
+    apr_thread_t *threads[THREAD_COUNT];
+    for (size_t i = 0; i < THREAD_COUNT; i++)
+        ck_assert(!apr_thread_create(&threads[i], NULL, swap_roots, (void *)&place, root));
+    for (size_t i = 0; i < THREAD_COUNT; i++)
+        ck_assert(!apr_thread_join(&(apr_status_t){0}, threads[i]));
+    apr_pool_destroy(place);
+    ck_assert_int_eq(cleanups_run, THREAD_COUNT * CHILDREN_PER_THREAD);
+}
+END_TEST
+
 static void *make_one_child(apr_thread_t *thread, void *name)
 {
     (void)thread;
@@ -192,6 +221,7 @@ Suite *test_suite(void)
     tcase_add_test(tree, user_data_is_per_pool_and_goes_at_a_clear);
     TCase *const threads = add_case(suite, "threads");
     tcase_add_loop_test(threads, threads_share_a_parent_whose_allocator_has_a_mutex, 0, 2);
+    tcase_add_test(threads, any_thread_may_destroy_an_unmanaged_pool);
     tcase_add_test(threads, children_of_different_threads_die_newest_first);
     add_cleanup_cases(suite);
     add_memory_cases(suite);
