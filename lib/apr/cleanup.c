@@ -17,7 +17,7 @@ TN_FAST tarn_cleanup **list_of(tarn_pool *pool, enum tn_apr_list list)
 TN_FAST void list_record(tarn_pool *pool, enum tn_apr_list list, tarn_cleanup *record,
                          const void *data, tn_apr_function function, tn_apr_function child_function)
 {
-    record->companion = (void (*)(void))child_function;
+    TARN_STORE(record->companion, (void (*)(void))child_function);
     tarn_head_list_cleanup(&pool->head, list_of(pool, list), record,
                            (void (*)(void *))(void (*)(void))function, (void *)data);
 }
