@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Every libapr calls these from outside its pool code. */
 static const char *const witnesses[] = {"apr_palloc", "apr_pool_initialize",
@@ -21,7 +20,7 @@ static atomic_bool has_passed;
 static _Noreturn void refuse(const char *library, const char *cause)
 {
     fprintf(stderr, "libtarn-apr: cannot replace the pools of %s: %s\n", library, cause);
-    _exit(EXIT_FAILURE);
+    _Exit(EXIT_FAILURE);
 }
 
 struct definition {

@@ -1,4 +1,6 @@
 /* The reports that the environment asks for: TARN_PROFILE and TARN_LEAKS. */
+#include "inspect/at_exit.h"
+
 #include "inspect/leaks.h"
 #include "inspect/quote.h"
 #include "os/settings.h"
@@ -94,7 +96,7 @@ static void write_profile(void)
         complain("cannot close the profile ", path, strerror(errno));
 }
 
-__attribute__((destructor(PRIORITY))) static void report_at_exit(void)
+__attribute__((destructor(PRIORITY))) void tn_inspect_report_at_exit(void)
 {
     if (reports_leaks)
         tn_leaks_write(stderr);

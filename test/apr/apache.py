@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,11 +39,9 @@ class Apache:
     def __init__(
         self, mpm: str, modules: Sequence[str], settings: str, environment: dict[str, str]
     ) -> None:
-        # Under root the children change user, so they need a folder that anyone can reach.
-        self.scratch = tempfile.TemporaryDirectory(dir="/tmp" if os.getuid() == 0 else None)
+        self.scratch = preload.open_folder()
         os.umask(0o022)
         self.folder = Path(self.scratch.name)
-        self.folder.chmod(0o755)
         self.site = self.folder / "site"
         self.site.mkdir()
         (self.site / "page.html").write_bytes(PAGE)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import preload
 
-PROGRAM = os.environ["top_builddir"] + "/test/apr/sequences"
+PROGRAM = f"{preload.build_folder()}/test/apr/sequences"
 FIRST = int(os.environ.get("SEED", 1))
 COUNT = int(os.environ.get("SEEDS", 1000))
 SEEDS_PER_RUN = 100

@@ -21,6 +21,9 @@ import apache
 import preload
 
 DROP_IN = preload.built_drop_in("apache2", "ab", "h2load", "openssl")
+if not apache.MODULES.is_dir():
+    preload.skip(f"httpd's modules are not in {apache.MODULES}")
+
 MIB = 1 << 20
 LARGE = random.Random(1).randbytes(3 * MIB)
 UPLOAD = LARGE[:100000]
@@ -265,6 +268,4 @@ class Memory(Httpd):
 
 
 if __name__ == "__main__":
-    if not apache.MODULES.is_dir():
-        preload.skip(f"httpd's modules are not in {apache.MODULES}")
     unittest.main()

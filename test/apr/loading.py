@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
@@ -29,9 +28,7 @@ def run(*command, drop_in=DROP_IN, **settings):
 
 class WithClient(unittest.TestCase):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
+        self.folder = preload.scratch_folder(self)
 
     def build(self, source, output, *flags):
         compiler = [*shlex.split(os.environ["CC"]), "-g", *preload.apr_config("--cflags")]
@@ -56,12 +53,12 @@ class Loading(WithClient):
         self.assertEqual((done.returncode, done.stdout), (1, ""))
         self.assertRegex(done.stderr, f"^libtarn-apr: .*{library}.*: .*{cause}")
 
-    def test_it_exports_the_pool_functions_of_libapr_and_nothing_else(self):
+    def test_it_exports_the_pool_functions_of_libapr_and_exit(self):
         pattern = re.compile(r"apr_(pool_|allocator_|pc?alloc|pv?sprintf)")
         # Since 1.8 libapr also has these, which do nothing.
         stubs = {"apr_pool_join", "apr_pool_lock", "apr_pool_find", "apr_pool_num_bytes"}
         theirs = set(filter(pattern.match, exported(preload.installed_libapr()))) - stubs
-        self.assertEqual(exported(DROP_IN), theirs)
+        self.assertEqual(exported(DROP_IN), theirs | {"_exit"})
         self.assertEqual(len(theirs), 45)
 
     def test_preloading(self):
@@ -82,8 +79,8 @@ class Loading(WithClient):
 
     def test_a_program_without_apr_is_left_alone(self):
         for library in DROP_IN, f"{DROP_IN} {self.mock('-Wl,-Bsymbolic')}":
-            done = run("sh", "-c", "echo one | cat", drop_in=library)
-            self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "one\n", ""))
+            done = run("sh", "-c", "echo one | cat; exit 3", drop_in=library)
+            self.assertEqual((done.returncode, done.stdout, done.stderr), (3, "one\n", ""))
 
     def test_any_way_of_calling_through_the_loader_is_accepted(self):
         for flag in "-fplt", "-fno-plt":

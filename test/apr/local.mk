@@ -31,6 +31,7 @@ TESTS += \
     test/apr/differential.py \
     test/apr/loading.py \
     test/apr/httpd.py \
+    test/apr/settings.py \
     test/apr/subversion.py
 
 # Memory per idle connection, requests a second, and memory over a million requests, beside stock

@@ -6,7 +6,9 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+import unittest
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,6 +24,23 @@ def find_program(name: str) -> str | None:
 def skip(reason: str) -> None:
     print(f"skipped: {reason}")
     sys.exit(EXIT_SKIPPED)
+
+
+def build_folder() -> Path:
+    return Path(os.environ["top_builddir"])
+
+
+def open_folder() -> tempfile.TemporaryDirectory[str]:
+    """Under root, httpd's children change user, so they need a folder that anyone can reach."""
+    scratch = tempfile.TemporaryDirectory(dir="/tmp" if os.getuid() == 0 else None)
+    os.chmod(scratch.name, 0o755)
+    return scratch
+
+
+def scratch_folder(test: unittest.TestCase) -> Path:
+    scratch = open_folder()
+    test.addCleanup(scratch.cleanup)
+    return Path(scratch.name)
 
 
 def apr_config(option: str) -> list[str]:
@@ -45,7 +64,7 @@ def built_drop_in(*needed_programs: str) -> Path:
         if not find_program(name):
             skip(f"{name} is not installed")
     skip_if_libapr_is_symbolic()
-    return Path(os.environ["top_builddir"]) / "lib/.libs/libtarn-apr.so"
+    return build_folder() / "lib/.libs/libtarn-apr.so"
 
 
 def environment(drop_in: Path | None, **settings: str) -> dict[str, str]:

@@ -4,11 +4,9 @@ import hashlib
 import random
 import re
 import subprocess
-import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
 import preload
 
@@ -30,12 +28,10 @@ class Session:
     """Runs commands in a new folder, and keeps what they print."""
 
     def __init__(self, test, drop_in, **settings):
-        scratch = tempfile.TemporaryDirectory()
-        test.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
+        self.folder = preload.scratch_folder(test)
         self.drop_in = drop_in
         self.url = (self.folder / "repository").as_uri()
-        self.environment = preload.environment(drop_in, HOME=scratch.name, **settings)
+        self.environment = preload.environment(drop_in, HOME=str(self.folder), **settings)
         self.results = []
 
     def run(self, *command, stdin=b""):
