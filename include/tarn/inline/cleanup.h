@@ -26,7 +26,7 @@ static inline bool tarn_head_take_cleanup(struct tarn_pool_head *head, tarn_clea
 {
     void *memory = head->spare_cleanups;
     if (TARN_UNLIKELY(memory))
-        head->spare_cleanups = head->spare_cleanups->next;
+        TARN_STORE(head->spare_cleanups, head->spare_cleanups->next);
     else if (!tarn_head_take(head, sizeof **record, TARN_ALIGNMENT_BYTES, &memory))
         return false;
     *record = TARN_CAST(tarn_cleanup *, memory);
@@ -57,7 +57,7 @@ static inline void tarn_head_cancel_cleanup(struct tarn_pool_head *head, tarn_cl
     TARN_STORE_IN_ORDER(*link, record->next);
     TARN_STORE_IN_ORDER(head->cleanups_listed, head->cleanups_listed - 1);
     TARN_STORE_IN_ORDER(record->next, head->spare_cleanups);
-    head->spare_cleanups = record;
+    TARN_STORE_IN_ORDER(head->spare_cleanups, record);
 }
 
 TARN_INLINE tarn_cleanup *tarn_cleanup_register(tarn_pool *pool, void (*callback)(void *data),
