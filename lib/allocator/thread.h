@@ -47,7 +47,7 @@ struct tn_thread {
 
     struct tn_cache cache;
     struct tn_size_hint size_hints[TN_SIZE_HINT_COUNT];
-    _Atomic uint64_t last_tick_ms;
+    _Alignas(sizeof(uint64_t)) _Atomic uint64_t last_tick_ms; /* 32-bit compilers differ */
     struct tn_sampler sampler;
 
     /* Under the registry's lock. */

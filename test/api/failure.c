@@ -35,7 +35,8 @@ static void require_pool_unchanged_and_usable(void)
     (oom_record.calls = 0, REQUIRE_FAILS(call, NULL, ENOMEM),                                      \
      REQUIRE(oom_record.calls == 1 && oom_record.pool == pool))
 
-static void require_size_refused(size_t size)
+/* Volatile, since a compiler that sees the size warns of it. */
+static void require_size_refused(volatile size_t size)
 {
     REQUIRE_REFUSED(tarn_alloc(pool, size));
     REQUIRE(oom_record.size == size);

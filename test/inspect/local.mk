@@ -16,6 +16,8 @@ SUITES += test/inspect/sampling
 test_inspect_sampling_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
 
 check_PROGRAMS += test/inspect/subject
+# Go's pprof names no function without debugging information.
+test_inspect_subject_CFLAGS = $(AM_CFLAGS) -g
 test_inspect_subject_LDADD = lib/libtarn.la
 
 # It holds the library's code, since its new user may not be able to read the build folder.
