@@ -167,10 +167,13 @@ START_TEST(the_heap_grows_in_few_steps)
     ck_assert_uint_le(kernel.calls[TN_OS_MAP], 32); /* the page map's leaves are among them */
     ck_assert_uint_le(tn_pages_totals().mapped_bytes, 192 * MIB);
 
+    /* A 32-bit address space may have room for one largest block, but not for two. */
+    const struct run largest = try_take(TN_MAX_BLOCK_BYTES / TN_PAGE_BYTES, false);
+    REQUIRE(!largest.start || sizeof(size_t) == sizeof(uint32_t));
     const size_t mapped_bytes = tn_pages_totals().mapped_bytes;
     REQUIRE(!try_take(TN_MAX_BLOCK_BYTES / TN_PAGE_BYTES, false).start);
     REQUIRE(tn_pages_totals().mapped_bytes == mapped_bytes);
-    require_settled(128 * MIB);
+    require_settled(128 * MIB + largest.bytes);
 }
 END_TEST
 
@@ -218,7 +221,7 @@ START_TEST(a_span_can_be_released_without_a_new_record)
 {
     begin_round(_i);
     const struct run large = take(4 * MIB / TN_PAGE_BYTES);
-    const struct run arena = try_take(512 * MIB / TN_PAGE_BYTES, false);
+    const struct run arena = try_take(768 * MIB / TN_PAGE_BYTES, false);
     give(arena);
     refuse_after(TN_OS_MAP, 0);
     size_t out_bytes = 0;
