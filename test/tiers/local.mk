@@ -14,6 +14,12 @@ test_tiers_cache_LDADD = $(TIER_SUITE_LIBS)
 SUITES += test/tiers/central
 test_tiers_central_LDADD = $(TIER_SUITE_LIBS)
 
+SUITES += test/tiers/cut_off
+test_tiers_cut_off_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/last_block
+test_tiers_last_block_LDADD = $(TIER_SUITE_LIBS)
+
 SUITES += test/tiers/meta
 test_tiers_meta_LDADD = $(TIER_SUITE_LIBS)
 
@@ -28,6 +34,9 @@ test_tiers_page_heap_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/page_map
 test_tiers_page_map_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/samples
+test_tiers_samples_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/span_set
 test_tiers_span_set_LDADD = $(TIER_SUITE_LIBS)

@@ -32,6 +32,7 @@ static struct run take(size_t pages)
 static void give(struct run run)
 {
     struct tn_block *const block = (struct tn_block *)run.start;
+    REQUIRE(block != NULL);
     block->next = NULL;
     tn_pages_give(block);
 }
