@@ -157,6 +157,16 @@ START_TEST(max_free_adapts_to_a_cycle_unless_it_is_set)
 }
 END_TEST
 
+START_TEST(max_free_grows_by_no_more_than_was_passed_down)
+{
+    tn_cache_reset(&cache);
+    const size_t cycle_bytes = 2 * cache.max_free;
+    cycle(cycle_bytes, 64 * KIB);
+    cycle(8 * cycle_bytes, 64 * KIB);
+    ck_assert_uint_le(cache.max_free, cycle_bytes);
+}
+END_TEST
+
 START_TEST(only_a_refusal_by_the_budget_starves)
 {
     set_max_free(0);
@@ -214,7 +224,8 @@ Suite *test_suite(void)
     ADD_ROUNDS(suite, "each size", NULL, TN_CLASS_COUNT + 1, a_warm_cycle_stays_out_of_the_heap);
     ADD_CASE(suite, "cases", NULL, bins_stay_short_and_leave_room_for_nodes,
              a_full_cache_makes_room_for_a_new_size, max_free_adapts_to_a_cycle_unless_it_is_set,
-             only_a_refusal_by_the_budget_starves, a_cache_that_is_cut_off_leaves_the_heap_alone,
-             exhaustion_leaves_the_cache_whole, the_checker_notices_damage);
+             max_free_grows_by_no_more_than_was_passed_down, only_a_refusal_by_the_budget_starves,
+             a_cache_that_is_cut_off_leaves_the_heap_alone, exhaustion_leaves_the_cache_whole,
+             the_checker_notices_damage);
     return suite;
 }

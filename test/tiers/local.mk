@@ -5,6 +5,9 @@ test_tiers_libfixture_la_SOURCES = test/tiers/fixture.c
 
 TIER_SUITE_LIBS = test/tiers/libfixture.la test/api/libhelpers.la $(TIER_TEST_LIBS)
 
+SUITES += test/tiers/allocators
+test_tiers_allocators_LDADD = $(TIER_SUITE_LIBS)
+
 SUITES += test/tiers/budget
 test_tiers_budget_LDADD = $(TIER_SUITE_LIBS)
 
@@ -34,6 +37,9 @@ test_tiers_page_heap_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/page_map
 test_tiers_page_map_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/pools
+test_tiers_pools_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/samples
 test_tiers_samples_LDADD = $(TIER_SUITE_LIBS)

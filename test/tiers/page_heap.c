@@ -218,6 +218,21 @@ START_TEST(a_failed_release_is_not_passed_off_as_zeroes)
 }
 END_TEST
 
+START_TEST(nor_is_a_kernel_page_that_failed_to_go_back_in_parts)
+{
+    begin_round(_i);
+    struct run parts[16];
+    tn_budget_fix_ceiling(0);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i] = take(1);
+    refuse_after(TN_OS_RELEASE, 0);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        give(parts[i]);
+    const struct run again = try_take(COUNT_OF(parts), false);
+    REQUIRE(again.start == parts[0].start && !again.is_zeroed);
+}
+END_TEST
+
 START_TEST(a_span_can_be_released_without_a_new_record)
 {
     begin_round(_i);
@@ -297,6 +312,7 @@ Suite *test_suite(void)
     ADD_ROUNDS(suite, "spans", NULL, PAGE_SIZES, neighbours_join_in_any_order,
                the_best_resident_fit_is_taken_first, a_block_from_elsewhere_is_ignored,
                a_run_of_frees_makes_few_system_calls, a_failed_release_is_not_passed_off_as_zeroes,
+               nor_is_a_kernel_page_that_failed_to_go_back_in_parts,
                huge_pages_are_for_dense_requests_within_the_budget);
     ADD_ROUNDS(suite, "memory", TAG_NATIVE, PAGE_SIZES, the_heap_grows_in_few_steps,
                ever_larger_spans_leave_little_address_space_behind,

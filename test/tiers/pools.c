@@ -1,0 +1,111 @@
+/* Corners of the pool tier that ordinary use seldom meets, through the public interface. */
+#include "pool/verify.h"
+#include "tiers/fixture.h"
+
+#include <unistd.h>
+
+/* A release zeroes only whole pages of the kernel, and a node may share those at its two ends. */
+START_TEST(calloc_zeroes_the_ends_that_a_node_shares_with_neighbours)
+{
+    begin_round(_i);
+    tarn_heap_set_max_free(0);
+    tarn_pool *const pool = new_pool(NULL);
+    for (size_t size = 70 * KIB; size < 150 * KIB; size += 4 * KIB) {
+        void *const dirty = filled(pool, size, 1);
+        const void *const neighbour = filled(pool, size, 2);
+        tarn_free(pool, dirty, size);
+        const void *const zeroed = tarn_calloc(pool, 1, size);
+        REQUIRE(zeroed && is_filled(zeroed, size, 0) && is_filled(neighbour, size, 2));
+    }
+    REQUIRE_SOUND(tn_verify_all());
+}
+END_TEST
+
+/* A loop like this one gets the same header each time, and it is not built anew. */
+START_TEST(a_pool_in_a_busy_loop_has_nothing_of_the_last)
+{
+    begin_round(0);
+    tarn_pool *const parent = new_pool(NULL);
+    for (size_t turn = 0; turn < 5000; turn++) {
+        const bool has_handler = random_below(2);
+        tarn_pool_set_oom_handler(parent, has_handler ? record_oom : NULL);
+        tarn_pool *const pool = new_pool(parent);
+        const tarn_pool_stats stats = test_pool_stats(pool);
+        REQUIRE(stats.clears == 0 && stats.cleanups == 0 && stats.used_bytes == 0);
+        oom_record.calls = 0;
+        REQUIRE(!tarn_alloc(pool, SIZE_MAX) && oom_record.calls == has_handler);
+        if (random_below(2))
+            tarn_pool_clear(pool);
+        size_t calls = 0;
+        defer(pool, count_call, &calls);
+        tarn_pool_destroy(pool);
+        REQUIRE(calls == 1);
+    }
+    REQUIRE_SOUND(tn_verify_all());
+}
+END_TEST
+
+START_TEST(a_growing_buffer_is_copied_a_few_times_over_in_all)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    const size_t step_bytes = KIB, final_bytes = 2 * MIB;
+    char *buffer = NULL;
+    size_t copied_bytes = 0;
+    for (size_t size = 0; size < final_bytes; size += step_bytes) {
+        char *const grown = tarn_realloc(pool, buffer, size, size + step_bytes);
+        REQUIRE(grown != NULL);
+        copied_bytes += grown != buffer ? size : 0;
+        buffer = grown;
+    }
+    ck_assert_uint_le(copied_bytes, 4 * final_bytes);
+}
+END_TEST
+
+/* Among so many random keys, some five pairs have the same 32-bit hash. */
+START_TEST(keys_with_equal_hashes_are_kept_apart)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    uint64_t state = 1;
+    for (size_t i = 0; i < 200000; i++) {
+        char key[32];
+        snprintf(key, sizeof key, "%llx", (unsigned long long)test_random(&state));
+        REQUIRE(!tarn_pool_data(pool, key) && tarn_pool_set_data(pool, key, pool) == 0);
+    }
+}
+END_TEST
+
+START_TEST(a_long_tag_that_is_no_utf8_is_cut_at_the_limit)
+{
+    char tag[100] = "";
+    memset(tag, 0x80, sizeof tag - 1);
+    tarn_pool *const pool = new_pool(NULL);
+    REQUIRE(tarn_pool_set_tag(pool, tag) == 0);
+    ck_assert_uint_eq(strlen(tarn_pool_tag(pool)), 63);
+}
+END_TEST
+
+/* An error path destroys its pool, and then reports errno. */
+START_TEST(reaping_leaves_errno_alone)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    REQUIRE(tarn_pool_adopt_process(pool, child, TARN_PROCESS_WAIT) == 0 && wait_for(child) == 0);
+    errno = EDOM;
+    tarn_pool_destroy(pool);
+    REQUIRE(errno == EDOM);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *const suite = suite_create("pools");
+    ADD_ROUNDS(suite, "page sizes", NULL, PAGE_SIZES,
+               calloc_zeroes_the_ends_that_a_node_shares_with_neighbours);
+    ADD_CASE(suite, "cases", NULL, a_pool_in_a_busy_loop_has_nothing_of_the_last,
+             a_growing_buffer_is_copied_a_few_times_over_in_all,
+             keys_with_equal_hashes_are_kept_apart, a_long_tag_that_is_no_utf8_is_cut_at_the_limit,
+             reaping_leaves_errno_alone);
+    return suite;
+}
