@@ -28,7 +28,8 @@ MIB = 1 << 20
 LARGE = random.Random(1).randbytes(3 * MIB)
 UPLOAD = LARGE[:100000]
 CLIENTS = 6
-WARM_UP_REQUESTS = 20000
+REQUESTS_PER_CONNECTION = 5
+WARM_UP_REQUESTS = 50000
 FLAT_REQUESTS = int(os.environ.get("REQUESTS", 100000))
 FLAT_STEPS = 10
 
@@ -254,16 +255,21 @@ class UnderPrefork(UnderEachMpm, Httpd):
 
 
 class Memory(Httpd):
+    def serve(self, server, requests):
+        for _ in range(FLAT_STEPS):
+            new_connections = requests // FLAT_STEPS // REQUESTS_PER_CONNECTION
+            self.load_with_ab(server.url + "/page.html", new_connections)
+            server.load_page(requests // FLAT_STEPS - new_connections)
+        return server.resident_bytes()
+
     def test_it_is_flat(self):
         with apache.one_event_process(preload.environment(DROP_IN)) as server:
-            server.load_page(WARM_UP_REQUESTS)
-            before = server.resident_bytes()
-            for _ in range(FLAT_STEPS):
-                server.load_page(FLAT_REQUESTS // FLAT_STEPS)
-            after = server.resident_bytes()
+            before = self.serve(server, WARM_UP_REQUESTS)
+            after = self.serve(server, FLAT_REQUESTS)
             print(f"resident: {before} bytes, and {after} after {FLAT_REQUESTS} more requests")
-            # The smallest block, lost once in ten requests, would be more.
-            self.assertLess(after, before + 2 * MIB)
+            # The threads' caches are still filling. The smallest block, lost once a connection,
+            # would be more than this.
+            self.assertLess(after, before + 3 * MIB)
             self.stop(server)
 
 
