@@ -6,7 +6,8 @@
 #   tarn.h, the common C and POSIX headers, and `tarn_pool *pool`. Declare any other name that it
 #   uses in the line above the block: <!-- given: int socket; size_t length; -->
 #
-# The first block of README must be examples/first.c.
+# The first block of README must be examples/first.c. Each link must lead to a file and a heading
+# that exist, and reference.md must list the settings that the library reads.
 
 # The man pages come from the headers' comments. To read one before installing: man -M man tarn
 documented_headers = $(filter-out %/base.h,$(tarninclude_HEADERS))

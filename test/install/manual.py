@@ -1,4 +1,4 @@
-"""Compiles the C in README and docs/*.md. docs/local.mk states the rules."""
+"""Checks the C, the links and the settings in README and docs/*.md. docs/local.mk has the rules."""
 
 import os
 import re
@@ -26,6 +26,9 @@ FRAGMENT_FORMS = [
     "void *fragment(void) {\n%s; return NULL; }",
 ]
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?( *)```c\n(.*?)^\2```", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\(([^):#]*)(?:#([^)]*))?\)")
+FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
+PAGES = [SOURCES / "README", *sorted(SOURCES.glob("docs/*.md"))]
 
 Block = namedtuple("Block", "place note code")
 
@@ -35,6 +38,15 @@ def blocks(page):
     for match in BLOCK.finditer(text):
         line = text.count("\n", 0, match.start(3)) + 1
         yield Block(f'{line} "{page.name}"', match[1] or "", match[3])
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def compile_errors(code, flags):
@@ -64,13 +76,30 @@ class Manual(unittest.TestCase):
         self.fail(errors[0])
 
     def test_every_block_compiles(self):
-        for page in [SOURCES / "README", *sorted(SOURCES.glob("docs/*.md"))]:
+        for page in PAGES:
             for block in blocks(page):
                 with self.subTest(block.place):
                     if re.search(r"^int main\(", block.code, re.MULTILINE):
                         self.check_program(block)
                     else:
                         self.check_fragment(block)
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            for path, anchor in LINK.findall(prose(page)):
+                target = page.parent / path if path else page
+                with self.subTest(f"{page.name}: {path}#{anchor}"):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
+
+    def test_reference_lists_the_settings_that_the_library_reads(self):
+        code = "".join(file.read_text(encoding="utf-8") for file in SOURCES.glob("lib/*/*.c"))
+        section = prose(SOURCES / "docs" / "reference.md").split("## Environment")[1].split("##")[0]
+        self.assertEqual(
+            set(re.findall(r"^\| `(TARN_\w+)`", section, re.MULTILINE)),
+            set(re.findall(r'tn_setting_\w+\("(\w+)"', code)),
+        )
 
     def test_readme_shows_the_first_program(self):
         first = (SOURCES / "examples" / "first.c").read_text(encoding="utf-8")
