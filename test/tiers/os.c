@@ -112,7 +112,8 @@ static bool shuns_huge_pages(const void *start)
 
 START_TEST(huge_pages_come_only_on_request)
 {
-    const bool has_huge_pages = access("/sys/kernel/mm/transparent_hugepage", F_OK) == 0;
+    /* A kernel without them knows no such advice. /sys may not be mounted. */
+    const bool has_huge_pages = madvise(NULL, 0, MADV_NOHUGEPAGE) == 0;
     char *const start = tn_os_map(2 * TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES);
     REQUIRE(shuns_huge_pages(start) == has_huge_pages);
     REQUIRE(tn_os_fill_huge_page(start) == has_huge_pages);
