@@ -40,6 +40,7 @@ struct tn_thread {
     _Atomic uint32_t releases;  /* clears, destroys and frees: the thread's logical clock */
     _Atomic uint32_t tick_mask; /* the real clock is read when `releases` has none of these bits */
     _Atomic intptr_t bytes_to_sample; /* kept for pool/sampling.h */
+    _Atomic uint32_t middling_run;    /* kept for pool/sizing.h */
 
     /* Kept for pool/siblings.h, inside the gate. They are only ever compared. */
     const void *hot_list;

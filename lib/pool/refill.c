@@ -8,10 +8,6 @@
 
 #include <errno.h>
 
-/* A request that would take a quarter of the next block gets a node of its own, unless it is under
- * a page: rounding would then waste more than sharing does. */
-enum { SOLO_SHARE_OF_BLOCK = 4 };
-
 /* A pool this large that grows by small requests is writing all its pages, and a huge page would
  * less than double it. */
 #define DENSE_POOL_BYTES TN_HUGE_PAGE_BYTES
@@ -25,12 +21,10 @@ struct plan {
 /* `needed_bytes` has the node's header and any padding in it. */
 TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, size_t needed_bytes)
 {
-    if (needed_bytes > TN_PAGE_BYTES) {
-        const size_t block_bytes = tn_sizing_doubling_block(pool);
-        return needed_bytes > block_bytes / SOLO_SHARE_OF_BLOCK
-                   ? (struct plan){tn_sizing_solo_node(needed_bytes), true}
-                   : (struct plan){block_bytes, false};
-    }
+    if (needed_bytes > TN_PAGE_BYTES + sizeof(tarn_memnode))
+        return TN_UNLIKELY(tn_sizing_should_share(self, pool, needed_bytes))
+                   ? (struct plan){tn_sizing_doubling_block(pool), false}
+                   : (struct plan){tn_sizing_solo_node(needed_bytes), true};
     const size_t block_bytes = tn_sizing_grow(tn_sizing_hint(self, pool), pool);
     return (struct plan){TN_LIKELY(needed_bytes <= block_bytes) ? block_bytes
                                                                 : tn_block_bytes_for(needed_bytes),

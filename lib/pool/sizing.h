@@ -25,6 +25,12 @@
 #define TN_SECOND_BLOCK_BYTES(step) ((size_t)512 << (step))
 #define TN_MAX_SECOND_STEP 5U
 
+/* A block is shared only if so many like requests fit, which bounds what is lost at its end. */
+#define TN_REQUESTS_PER_SHARED_BLOCK 4U
+
+/* Among mixed sizes, a longer run of middling requests is rare. */
+#define TN_CHANCE_RUN_REQUESTS 5U
+
 /* Fewer, and rare large pools would swell all their kind; more, and hints would learn slowly. */
 #define TN_OVERFLOWS_PER_STEP 16U
 
@@ -51,6 +57,18 @@ TN_FAST size_t tn_sizing_doubling_block(const tarn_pool *pool)
     const size_t bytes = (size_t)1
                          << (tn_log2(TN_LOAD(pool->held_bytes)) + (TN_LOAD(pool->clears) > 0));
     return tn_min(bytes, TN_MAX_BUMP_BLOCK_BYTES);
+}
+
+/* Whether a request for more than a page should share a doubling block. A node of its own is
+ * quicker and can be freed, but is rounded to pages: that waste counts in a run of middling
+ * requests. The count takes no branch, since mixed sizes cannot be predicted. */
+TN_FAST bool tn_sizing_should_share(struct tn_thread *self, const tarn_pool *pool, size_t bytes)
+{
+    const unsigned is_middling = bytes <= TN_MAX_BUMP_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_BLOCK;
+    const unsigned run = (TN_LOAD(self->middling_run) + 1) * is_middling;
+    TN_STORE(self->middling_run, run);
+    return TN_UNLIKELY(run > TN_CHANCE_RUN_REQUESTS) &&
+           bytes <= tn_sizing_doubling_block(pool) / TN_REQUESTS_PER_SHARED_BLOCK;
 }
 
 /* Counts a pool that outgrew its hint, and raises `*step` after a run of them. */

@@ -111,6 +111,16 @@ START_TEST(first_blocks_settle_and_follow_a_change)
 }
 END_TEST
 
+START_TEST(many_buffers_just_over_a_page_waste_little)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    for (size_t i = 0; i < 1000; i++)
+        filled(pool, 4 * KIB + (_i ? i % 7 * KIB : 100), 1);
+    const tarn_pool_stats stats = test_pool_stats(pool);
+    ck_assert_uint_le(stats.held_bytes, stats.used_bytes + stats.used_bytes / 8);
+}
+END_TEST
+
 START_TEST(a_small_process_stays_small)
 {
     const size_t start_bytes = resident_bytes();
@@ -141,6 +151,7 @@ Suite *test_suite(void)
         a_small_process_stays_small, untouched_blocks_are_not_resident);
     tcase_add_loop_test(resident, a_live_pool_costs_little_more_than_its_contents, 0,
                         COUNT_OF(crowds));
+    tcase_add_loop_test(resident, many_buffers_just_over_a_page_waste_little, 0, 2);
     tcase_add_loop_test(resident, a_gibibyte_burst_leaves_little_behind, 0, 2);
     return suite;
 }
