@@ -122,16 +122,9 @@ TN_FAST bool needs_lock(const tarn_pool *list)
     return tn_pool_has(list, TN_POOL_ORDERED) && tn_siblings_need_lock(list);
 }
 
-/* The head of a list is not on its lock's cache line. This lets the two misses overlap. */
-static void prefetch_for_writing(const void *address)
-{
-    __builtin_prefetch(address, 1);
-}
-
 bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool)
 {
     const bool is_locked = needs_lock(list);
-    prefetch_for_writing(&list->first_child);
     if (is_locked && !tn_spin_try_lock(&list->list_lock)) {
         if (tn_thread_is_cut_off(self))
             return false; /* the interrupted call may be the one that holds it */
