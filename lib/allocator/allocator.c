@@ -110,10 +110,22 @@ static tarn_memnode *try_alloc(tarn_allocator *allocator, size_t bytes)
     return node;
 }
 
-tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
+static size_t node_bytes_for(size_t size)
+{
+    return tn_round_up(size + sizeof(tarn_memnode), TN_PAGE_BYTES);
+}
+
+/* Enters if the caller's cache is all that a node of this allocator has to pass through. */
+TN_FAST struct tn_thread *try_enter_for(const tarn_allocator *allocator)
+{
+    return tn_allocator_if_explicit(allocator) || tn_checking_may_be_on() ? NULL
+                                                                          : tn_thread_try_enter();
+}
+
+TN_SLOW static tarn_memnode *alloc_generally(tarn_allocator *allocator, size_t size)
 {
     if (size <= TN_MAX_BLOCK_BYTES) {
-        const size_t bytes = tn_round_up(size + sizeof(tarn_memnode), TN_PAGE_BYTES);
+        const size_t bytes = node_bytes_for(size);
         tarn_memnode *node = try_alloc(tn_allocator_if_explicit(allocator), bytes);
         if (!node) {
             tn_reclaim_all();
@@ -126,10 +138,23 @@ tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
     return NULL;
 }
 
-void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
+tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
 {
-    if (!node)
-        return;
+    struct tn_thread *self;
+    if (size <= TN_INDEXED_BYTES - sizeof(tarn_memnode) && (self = try_enter_for(allocator))) {
+        const size_t bytes = node_bytes_for(size);
+        tarn_memnode *const node = tn_index_pop(&self->cache.index, bytes);
+        if (TN_LIKELY(node))
+            *node = (tarn_memnode){.marked_bytes = bytes};
+        tn_gate_leave(&self->gate);
+        if (TN_LIKELY(node))
+            return node;
+    }
+    return alloc_generally(allocator, size);
+}
+
+TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node)
+{
     allocator = tn_allocator_if_explicit(allocator);
     tarn_allocator *const origin = node->origin;
     /* Whatever takes the node from its cache lifts this: tn_node_take or tn_pages_give. */
@@ -141,6 +166,20 @@ void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
     if (origin && origin != allocator)
         tn_explicit_drop(self, origin);
     tn_reclaim_leave(self);
+}
+
+void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
+{
+    if (!node)
+        return;
+    struct tn_thread *const self = node->origin ? NULL : try_enter_for(allocator);
+    const bool is_cached = self && tn_index_push(&self->cache.index, node);
+    if (self)
+        tn_gate_leave(&self->gate);
+    if (TN_UNLIKELY(!is_cached))
+        free_generally(allocator, node);
+    else if (tn_reclaim_count_release(self))
+        tn_reclaim_tick(self);
 }
 
 void *tarn_memnode_data(tarn_memnode *node)
