@@ -265,6 +265,18 @@ START_TEST(a_signal_handler_can_destroy_the_pool_in_use)
 }
 END_TEST
 
+START_TEST(text_that_fills_the_window_writes_nothing_past_it)
+{
+    struct tarn_pool_head *const head = TARN_HEAD(child_of(root));
+    void *guard = NULL;
+    ck_assert(tarn_head_take_packed(head, TARN_ALIGNMENT_BYTES, &guard));
+    *(char *)guard = '#';
+    const size_t length = tarn_head_room(head) - 1 + (size_t)_i;
+    ck_assert_uint_eq(strlen(apr_psprintf((apr_pool_t *)head, "%*s", (int)length, "")), length);
+    ck_assert_int_eq(*(char *)guard, '#');
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     skip_if_libapr_is_refused();
@@ -282,6 +294,7 @@ Suite *test_suite(void)
     TCase *const native = add_case(suite, "resources");
     tcase_set_tags(native, TAG_NATIVE);
     tcase_add_loop_test(native, registering_and_killing_takes_constant_memory, 0, 2);
+    tcase_add_loop_test(native, text_that_fills_the_window_writes_nothing_past_it, 0, 3);
     tcase_add_test(native, nothing_stays_held_after_a_destroy);
     tcase_add_test(native, exhaustion_is_reported_and_survived);
     tcase_add_test(native, a_signal_handler_can_destroy_the_pool_in_use);

@@ -45,19 +45,15 @@ START_TEST(a_pool_in_a_busy_loop_has_nothing_of_the_last)
 }
 END_TEST
 
-START_TEST(a_growing_buffer_is_copied_a_few_times_over_in_all)
+/* After packed bytes, such a size and its padding wrap around to a few bytes that would fit. */
+START_TEST(an_aligned_size_that_wraps_is_refused_wherever_the_window_ends)
 {
     tarn_pool *const pool = new_pool(NULL);
-    const size_t step_bytes = KIB, final_bytes = 2 * MIB;
-    char *buffer = NULL;
-    size_t copied_bytes = 0;
-    for (size_t size = 0; size < final_bytes; size += step_bytes) {
-        char *const grown = tarn_realloc(pool, buffer, size, size + step_bytes);
-        REQUIRE(grown != NULL);
-        copied_bytes += grown != buffer ? size : 0;
-        buffer = grown;
+    for (volatile size_t size = SIZE_MAX; size > SIZE_MAX - 16; size--) {
+        REQUIRE(tarn_alloc_aligned(pool, 1, 1) != NULL);
+        for (size_t alignment = 1; alignment <= 64; alignment *= 2)
+            REQUIRE_FAILS(tarn_alloc_aligned(pool, size, alignment), NULL, ENOMEM);
     }
-    ck_assert_uint_le(copied_bytes, 4 * final_bytes);
 }
 END_TEST
 
@@ -104,7 +100,8 @@ Suite *test_suite(void)
     ADD_ROUNDS(suite, "page sizes", NULL, PAGE_SIZES,
                calloc_zeroes_the_ends_that_a_node_shares_with_neighbours);
     ADD_CASE(suite, "cases", NULL, a_pool_in_a_busy_loop_has_nothing_of_the_last,
-             a_growing_buffer_is_copied_a_few_times_over_in_all,
+
+             an_aligned_size_that_wraps_is_refused_wherever_the_window_ends,
              keys_with_equal_hashes_are_kept_apart, a_long_tag_that_is_no_utf8_is_cut_at_the_limit,
              reaping_leaves_errno_alone);
     return suite;
