@@ -29,6 +29,11 @@ test_support_libsupport_la_SOURCES = \
 totals:
 	@$(AWK) -f $(srcdir)/test/support/totals.awk $(wildcard $(TEST_LOGS)) </dev/null
 
+# Builds and tests again in .build/coverage, and prints the share of lib/'s lines that is reached.
+.PHONY: coverage
+coverage:
+	python3 $(srcdir)/test/coverage.py --build .build/coverage --missed
+
 # What a user of the installed library sees. `make distcheck` runs this too.
 installcheck-local:
 	@export PKG_CONFIG_PATH='$(pkgconfigdir)'"$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
