@@ -49,7 +49,9 @@ struct tarn_pool_head {
 #define TARN_STORE_IN_ORDER(field, value)                                                          \
     (__atomic_signal_fence(__ATOMIC_RELEASE), TARN_STORE(field, value))
 #else
-#define TARN_STORE(field, value) (*TARN_CAST(__typeof__(field) volatile *, &(field)) = (value))
+/* By way of void, or -Wcast-qual objects where the field is a pointer. */
+#define TARN_STORE(field, value)                                                                   \
+    (*TARN_CAST(__typeof__(field) volatile *, TARN_CAST(volatile void *, &(field))) = (value))
 #define TARN_STORE_IN_ORDER(field, value) TARN_STORE(field, value)
 #endif
 
