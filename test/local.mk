@@ -25,9 +25,11 @@ test_support_libsupport_la_SOURCES = \
     test/support/resident.c
 
 # Prints "N passed, N failed, N skipped" for the last `make check`.
+RUN_STATUS = 0
 .PHONY: totals check-is-missing
 totals:
-	@$(AWK) -f $(srcdir)/test/support/totals.awk $(wildcard $(TEST_LOGS)) </dev/null
+	@$(AWK) -v status=$(RUN_STATUS) -f $(srcdir)/test/support/totals.awk \
+	    $(wildcard $(TEST_LOGS)) </dev/null
 
 # Builds and tests again in .build/coverage, and prints the share of lib/'s lines that is reached.
 .PHONY: coverage

@@ -18,4 +18,9 @@ FNR == 1 { is_suite = 0; suite_failures = 0 }
         passed++
 }
 
-END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }
+# `status` is that of the whole run, which also fails in the build or in the checks after installing.
+END {
+    if (status != 0 && failed == 0)
+        failed = 1
+    printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+}
