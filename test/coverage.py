@@ -18,20 +18,30 @@ GOAL_PERCENT = 95
 # gcov derives some counts from others, so an update that threads lose could invent a visit.
 CFLAGS = "-O0 -g --coverage -fprofile-update=atomic"
 
+# Tests pin the exported symbols.
+LDFLAGS = "-Wl,--exclude-libs,libgcov.a"
+
 # For each file, whether each of its lines with code was reached.
 Coverage = dict[Path, dict[int, bool]]
 
 
+def reset_counts(build: Path) -> None:
+    """Under root, some tests run as another user, who must be able to reach and write these."""
+    for notes in build.rglob("*.gcno"):
+        counts = notes.with_suffix(".gcda")
+        counts.write_bytes(b"")
+        counts.chmod(0o666)
+
+
 def run_tests(build: Path) -> bool:
     build.mkdir(parents=True, exist_ok=True)
-    for counts in build.rglob("*.gcda"):
-        counts.unlink()
     configure = [str(SOURCES / "configure"), "--quiet", "--disable-static", "CC=gcc"]
-    subprocess.run([*configure, f"CFLAGS={CFLAGS}"], cwd=build, check=True)
+    subprocess.run([*configure, f"CFLAGS={CFLAGS}", f"LDFLAGS={LDFLAGS}"], cwd=build, check=True)
     hook = f"CPPFLAGS=-include {SOURCES}/test/support/coverage.h"
     make = ["make", "--silent", "LIBTOOLFLAGS=--silent", hook, "check"]
     if subprocess.run([*make, "TESTS="], cwd=build, check=False).returncode != 0:
         sys.exit("The build for gcov failed.")
+    reset_counts(build)
     return subprocess.run(make, cwd=build, check=False).returncode == 0
 
 
