@@ -91,8 +91,7 @@ static bool scale(struct range whole, struct range fraction, uint64_t unit, size
     return true;
 }
 
-/* Returns why `text` is no size, or NULL after storing it. */
-static const char *read_size(const char *text, size_t *bytes)
+const char *tn_parse_size(const char *text, size_t *bytes)
 {
     const struct range value = without_blanks(text);
     if (spells(value, "unlimited")) {
@@ -112,11 +111,6 @@ static const char *read_size(const char *text, size_t *bytes)
     if (unit == 1 && !is_empty(fraction))
         return "a fraction needs a unit such as K, MB or GiB";
     return scale(whole, fraction, unit, bytes) ? NULL : "the size is too large";
-}
-
-bool tn_parse_size(const char *text, size_t *bytes)
-{
-    return read_size(text, bytes) == NULL;
 }
 
 bool tn_parse_switch(const char *text, bool *on)
@@ -157,7 +151,7 @@ bool tn_setting_size(const char *name, size_t *bytes)
     const char *const value = tn_setting_text(name);
     if (!value)
         return false;
-    const char *const cause = read_size(value, bytes);
+    const char *const cause = tn_parse_size(value, bytes);
     if (cause)
         complain(name, value, cause);
     return !cause;

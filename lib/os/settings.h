@@ -1,7 +1,7 @@
 /* Settings from the environment.
  *
  * Nothing here allocates, takes a lock, depends on the locale or changes errno, so it may run
- * before main and inside the allocator. A result is stored only when the call returns true. */
+ * before main and inside the allocator. A result is stored only when the call succeeds. */
 #ifndef TN_OS_SETTINGS_H
 #define TN_OS_SETTINGS_H
 
@@ -9,8 +9,9 @@
 #include <stddef.h>
 
 /* Parses a size such as "65536", "64M", "64 MiB", "64mb" or "1.5G", in any case and between any
- * blanks. Units are powers of 1024, and a part of a byte is dropped. "unlimited" is SIZE_MAX. */
-bool tn_parse_size(const char *text, size_t *bytes);
+ * blanks. Units are powers of 1024, and a part of a byte is dropped. "unlimited" is SIZE_MAX.
+ * Returns NULL, or why the text is no size. */
+const char *tn_parse_size(const char *text, size_t *bytes);
 
 /* Parses 1 or 0, on or off, true or false, yes or no, in any case and between any blanks. */
 bool tn_parse_switch(const char *text, bool *on);

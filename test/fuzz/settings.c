@@ -46,7 +46,7 @@ static void check_size(const char *text)
 {
     const double rounding_error = 1e-15;
     size_t bytes = 0;
-    const bool is_size = tn_parse_size(text, &bytes);
+    const bool is_size = tn_parse_size(text, &bytes) == NULL;
     if (matches(UNLIMITED, text)) {
         require(is_size && bytes == SIZE_MAX, text);
     } else if (!matches(SIZE, text)) {

@@ -122,7 +122,7 @@ START_TEST(good_sizes_are_read)
         return;
     }
     size_t bytes = UNTOUCHED;
-    ck_assert(tn_parse_size(size.text, &bytes));
+    ck_assert_ptr_null(tn_parse_size(size.text, &bytes));
     ck_assert_uint_eq(bytes, size.bytes);
     const struct outcome outcome = read_setting(SIZE, size.text);
     ck_assert(outcome.is_set);
@@ -134,7 +134,7 @@ END_TEST
 START_TEST(bad_sizes_are_explained)
 {
     size_t bytes;
-    ck_assert(!tn_parse_size(bad_sizes[_i].text, &bytes));
+    ck_assert_ptr_nonnull(tn_parse_size(bad_sizes[_i].text, &bytes));
     assert_refused(SIZE, bad_sizes[_i].text, bad_sizes[_i].cause);
 }
 END_TEST
