@@ -67,7 +67,7 @@ struct tarn_pool {
     bool was_ticked;                  /* the list's owner */
     _Atomic uint32_t clears;          /* the user */
     tarn_pool *_Atomic older_sibling; /* the owner of the holder's list */
-    tarn_pool *_Atomic *back;         /* the same: what points to this pool */
+    tarn_pool *_Atomic *_Atomic back; /* the same: what points to this pool */
     _Atomic size_t held_bytes;        /* the user */
     _Atomic size_t opened_bytes;      /* the user */
 };

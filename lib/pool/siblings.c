@@ -249,8 +249,8 @@ static void splice(tarn_pool *from, tarn_pool *to)
     TN_KEEP_ORDER();
     TN_STORE(last->older_sibling, older);
     if (older)
-        older->back = &last->older_sibling;
-    first->back = &to->first_child;
+        TN_STORE(older->back, &last->older_sibling);
+    TN_STORE(first->back, &to->first_child);
     TN_KEEP_ORDER();
     TN_STORE(to->first_child, first);
 }
@@ -264,7 +264,7 @@ static void skip_dead(tarn_pool *parent)
     TN_STORE(parent->queue, NULL);
     TN_STORE(parent->first_child, child);
     if (child)
-        child->back = &parent->first_child;
+        TN_STORE(child->back, &parent->first_child);
 }
 
 void tn_siblings_gather(struct tn_thread *self, tarn_pool *parent)

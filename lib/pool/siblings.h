@@ -38,13 +38,29 @@ static inline struct tn_annex *tn_annex_of(const tarn_pool *list)
     return (struct tn_annex *)tn_pool_block(list);
 }
 
+/* Pools that travel tend to arrive in the order they were made, so the next one's header and first
+ * objects can start crossing from their maker's cache now. A wrong or stale address does no harm.
+ */
+TN_FAST void tn_siblings_prefetch_newer(const tarn_pool *pool)
+{
+    const uintptr_t start =
+        (uintptr_t)TN_LOAD(pool->back) - offsetof(struct tn_first_block, pool.older_sibling);
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset <= TN_SMALLEST_CLASS_BYTES; offset += TN_CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(start + offset));
+}
+
 /* The list of `parent` that the caller owns, claimed now if it was nobody's; or NULL. */
 TN_FAST tarn_pool *tn_siblings_own_list(struct tn_thread *self, tarn_pool *parent)
 {
     struct tn_thread *owner = TN_LOAD(parent->list_owner);
-    if (TN_LIKELY(owner == self) ||
-        (!owner && atomic_compare_exchange_strong(&parent->list_owner, &owner, self)))
+    if (TN_LIKELY(owner == self))
         return parent;
+    if (!owner) {
+        tn_siblings_prefetch_newer(parent);
+        if (atomic_compare_exchange_strong(&parent->list_owner, &owner, self))
+            return parent;
+    }
     tarn_pool *list = atomic_load_explicit(&parent->annexes, memory_order_acquire);
     for (uint32_t digits = self->number; list && TN_LOAD(list->list_owner) != self;
          digits /= TN_ANNEX_BRANCH_COUNT)
@@ -58,9 +74,9 @@ TN_FAST void tn_siblings_link_before(tarn_pool *list, tarn_pool *pool, tarn_pool
 {
     TN_STORE(pool->holder, list);
     TN_STORE(pool->older_sibling, older);
-    pool->back = &list->first_child;
+    TN_STORE(pool->back, &list->first_child);
     if (older)
-        older->back = &pool->older_sibling;
+        TN_STORE(older->back, &pool->older_sibling);
     TN_KEEP_ORDER();
     TN_STORE(list->first_child, pool);
 }
@@ -68,10 +84,10 @@ TN_FAST void tn_siblings_link_before(tarn_pool *list, tarn_pool *pool, tarn_pool
 TN_FAST void tn_siblings_unlink(tarn_pool *pool)
 {
     tarn_pool *const older = TN_LOAD(pool->older_sibling);
-    tarn_pool *_Atomic *const back = pool->back;
+    tarn_pool *_Atomic *const back = TN_LOAD(pool->back);
     TN_STORE(*back, older);
     if (older)
-        older->back = back;
+        TN_STORE(older->back, back);
     TN_KEEP_ORDER();
 }
 
