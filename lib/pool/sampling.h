@@ -31,10 +31,11 @@ TN_FAST void *tn_sampling_charge(tarn_pool *pool, void *memory, size_t size, siz
     return TN_LIKELY(self) ? tn_sampling_charge_as(self, pool, memory, size, bytes) : memory;
 }
 
-/* Charge a window that has just opened, and return the pool. */
+/* Charge a window that has just opened, and return the pool. The first is for a pool that is empty
+ * and not watched. */
 TN_FAST tarn_pool *tn_sampling_open_as(struct tn_thread *self, tarn_pool *pool)
 {
-    return tn_sampling_charge_as(self, pool, pool, 0, tarn_head_room(&pool->head));
+    return tn_sampling_charge_as(self, pool, pool, 0, TN_LOAD(pool->opened_bytes));
 }
 
 TN_FAST tarn_pool *tn_sampling_open(tarn_pool *pool)
