@@ -107,13 +107,22 @@ apr_status_t apr_pool_create_unmanaged_ex(apr_pool_t **newpool, apr_abortfunc_t 
     return create_unmanaged(newpool, abort_fn, allocator, CALLER);
 }
 
-void apr_pool_clear(apr_pool_t *p)
+TN_SLOW static void clear_and_resume(tarn_pool *pool)
 {
-    tarn_pool *const pool = tn_from_apr(p);
     tarn_pool_clear(pool);
     struct tn_apr_state *const state = tn_apr_state_of(pool);
     if (TN_UNLIKELY(state && state->late_pre_cleanups))
         tn_apr_state_resume(pool, state);
+}
+
+void apr_pool_clear(apr_pool_t *p)
+{
+    tarn_pool *const pool = tn_from_apr(p);
+    /* With no callback to run, none can register a pre-cleanup. */
+    if (TN_LIKELY(!pool->extra && !pool->head.cleanups && !TN_LOAD(pool->first_child)))
+        tarn_pool_clear(pool);
+    else
+        clear_and_resume(pool);
 }
 
 void apr_pool_destroy(apr_pool_t *p)

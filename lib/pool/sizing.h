@@ -34,9 +34,9 @@
 /* Fewer, and rare large pools would swell all their kind; more, and hints would learn slowly. */
 #define TN_OVERFLOWS_PER_STEP 16U
 
-/* Twice that, so that a hint seldom drops to where it must rise again: every change leaves freed
- * blocks of one size unused, and takes cold ones of another. */
-#define TN_REVIEWS_PER_ROUND 32U
+/* Many times that, so that a hint seldom drops to where it must rise again: every change leaves
+ * freed blocks of one size unused, and takes cold ones of another. */
+#define TN_REVIEWS_PER_ROUND 128U
 
 TN_FAST uint8_t tn_sizing_key(const tarn_pool *parent, const void *site)
 {

@@ -92,7 +92,7 @@ static size_t first_block_of_a_life(tarn_pool *root, size_t bytes)
 
 START_TEST(first_blocks_settle_and_follow_a_change)
 {
-    enum { LIVES = 50000, LIVES_PER_LARGE_ONE = 4 };
+    enum { LIVES = 100000, LIVES_PER_LARGE_ONE = 4 };
     tarn_pool *const root = new_pool(NULL);
     uint64_t seed = 1;
     size_t first_bytes = 0;
