@@ -62,16 +62,12 @@ TN_FAST tarn_pool *build(struct tn_thread *self, struct tn_block *block, size_t 
 static unsigned choose_class(struct tn_thread *self, tarn_pool *list, size_t hint_key)
 {
     struct tn_size_hint *const hint = &self->size_hints[hint_key];
-    if (self->cache.bins[TN_LOAD(hint->first_class)].first || TN_LOAD(list->list_owner) != self)
-        return TN_LOAD(hint->first_class);
-    if (TN_LOAD(list->queue))
+    if (!self->cache.bins[TN_LOAD(hint->first_class)].first && TN_LOAD(list->list_owner) == self &&
+        TN_LOAD(list->queue))
         tn_siblings_drain(self, list);
-
-    /* The bin is empty, so pools may be piling up, with no deaths to learn from. */
-    const tarn_pool *const sibling = TN_LOAD(list->first_child);
-    if (sibling && sibling->hint_key == hint_key &&
-        !self->cache.bins[TN_LOAD(hint->first_class)].first)
-        tn_sizing_review(hint, sibling, 1);
+    /* With the bin still empty, pools may be piling up, and there are no deaths to learn from. */
+    if (!self->cache.bins[TN_LOAD(hint->first_class)].first)
+        tn_siblings_review_newest(self, list, hint_key);
     return TN_LOAD(hint->first_class);
 }
 

@@ -136,6 +136,18 @@ bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool)
     return true;
 }
 
+void tn_siblings_review_newest(struct tn_thread *self, tarn_pool *list, size_t hint_key)
+{
+    const bool is_locked = needs_lock(list);
+    if (is_locked && !tn_spin_try_lock(&list->list_lock))
+        return;
+    const tarn_pool *const newest = TN_LOAD(list->first_child);
+    if (newest && newest->hint_key == hint_key)
+        tn_sizing_review(&self->size_hints[hint_key], newest, 1);
+    if (is_locked)
+        tn_spin_unlock(&list->list_lock);
+}
+
 void tn_siblings_remove(tarn_pool *pool)
 {
     tarn_pool *const list = TN_LOAD(pool->holder);

@@ -119,6 +119,10 @@ __attribute__((nonnull)) tarn_pool *tn_siblings_choose_list(struct tn_thread *se
  * cut off. */
 bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool);
 
+/* Reviews the newest child of such a list for the caller's size hint, if it is of that kind and the
+ * list is not busy. */
+void tn_siblings_review_newest(struct tn_thread *self, tarn_pool *list, size_t hint_key);
+
 /* Unlinks a pool whose list has no owner, or one that the caller is or is visiting. */
 void tn_siblings_remove(tarn_pool *pool);
 
