@@ -76,6 +76,11 @@ bool tn_budget_epoch_is_over(uint64_t now_ms)
            end_ms != 0;
 }
 
+bool tn_budget_would_keep_locked(void)
+{
+    return released_bytes > 0 || earlier_released_bytes > 0;
+}
+
 void tn_budget_note_demand_locked(size_t out_bytes)
 {
     least_out_bytes = tn_min(least_out_bytes, out_bytes);

@@ -33,6 +33,10 @@ bool tn_budget_had_refusals(void);
 /* True for one caller in each epoch, who then calls tn_pages_end_epoch. */
 bool tn_budget_epoch_is_over(uint64_t now_ms);
 
+/* Whether memory faulted in now counts as taken again, and so raises the extra. Under the page
+ * heap's lock. */
+bool tn_budget_would_keep_locked(void);
+
 /* The page heap's reports, under its lock. `out_bytes` is all that it has handed out. */
 void tn_budget_note_demand_locked(size_t out_bytes);
 void tn_budget_note_released_locked(size_t bytes);

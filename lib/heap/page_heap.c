@@ -185,8 +185,9 @@ static void add_huge_page_locked(void)
         !cut_out_locked(span, tn_round_up(span->first_page, HUGE_PAGE_PAGES), HUGE_PAGE_PAGES))
         return;
     span->state = TN_SPAN_MOVING;
+    const bool is_lasting = tn_budget_would_keep_locked();
     pthread_mutex_unlock(&lock);
-    const bool is_resident = tn_os_fill_huge_page(tn_span_start(span));
+    const bool is_resident = tn_os_fill_huge_page(tn_span_start(span), is_lasting);
     pthread_mutex_lock(&lock);
     if (is_resident)
         tn_budget_note_faulted_locked(TN_HUGE_PAGE_BYTES, out_bytes + TN_HUGE_PAGE_BYTES);

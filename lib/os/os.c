@@ -16,11 +16,22 @@ enum {
     YIELD_TURNS = SPIN_TURNS + 16,
     /* About the kernel's timer slack: a shorter sleep would last as long. */
     BACK_OFF_US = 50,
-    MS_PER_SECOND = 1000,
+    /* A huge fault usually takes a tenth of this, and 512 small ones rather less than this. It
+     * takes longer where the kernel must compact memory, or a hypervisor has taken the free pages
+     * away. */
+    SLOW_HUGE_FAULT_US = 1500,
+    /* After each slow one in a row, so many fills use small pages: from 32 MiB to 1 GiB. */
+    FIRST_PAUSE_FILLS = 16,
+    PAUSE_GROWTH = 8,
+    LAST_PAUSE_FILLS = 512,
+    US_PER_MS = 1000,
     US_PER_SECOND = 1000000,
-    NS_PER_US = 1000,
-    NS_PER_MS = 1000000
+    NS_PER_US = 1000
 };
+
+/* Any thread; a lost update does no harm. */
+static _Atomic size_t pause_fills;
+static _Atomic size_t pause_fills_left;
 
 /* Written by tests, read by any thread. */
 static bool (*_Atomic simulated_failure)(enum tn_os_call call);
@@ -97,25 +108,46 @@ bool tn_os_release(void *start, size_t bytes)
     return !is_refused(TN_OS_RELEASE) && advise((void *)first, last - first, MADV_DONTNEED);
 }
 
-bool tn_os_fill_huge_page(void *start)
+static uint64_t now_us(clockid_t clock)
 {
-    if (is_refused(TN_OS_HUGE_PAGES) || !advise(start, TN_HUGE_PAGE_BYTES, MADV_HUGEPAGE))
-        return false;
-    *(volatile char *)start = 0;
-    /* The page stays huge. Taking the advice back rejoins the mapping with its neighbours, and
-     * keeps the kernel from refilling the range once parts of it are released. */
-    advise(start, TN_HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
-    return true;
+    uint64_t (*const now_ms)(void) = simulated_clock;
+    if (now_ms)
+        return now_ms() * US_PER_MS;
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * US_PER_SECOND + (uint64_t)now.tv_nsec / NS_PER_US;
 }
 
 uint64_t tn_os_now_ms(void)
 {
-    uint64_t (*const now_ms)(void) = simulated_clock;
-    if (now_ms)
-        return now_ms();
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * MS_PER_SECOND + (uint64_t)now.tv_nsec / NS_PER_MS;
+    return now_us(CLOCK_MONOTONIC_COARSE) / US_PER_MS;
+}
+
+static void note_huge_fault(uint64_t duration_us)
+{
+    const size_t longer = tn_max(TN_LOAD(pause_fills) * PAUSE_GROWTH, FIRST_PAUSE_FILLS);
+    const size_t fills = duration_us > SLOW_HUGE_FAULT_US ? tn_min(longer, LAST_PAUSE_FILLS) : 0;
+    TN_STORE(pause_fills, fills);
+    TN_STORE(pause_fills_left, fills);
+}
+
+bool tn_os_fill_huge_page(void *start, bool is_lasting)
+{
+    const size_t fills_left = TN_LOAD(pause_fills_left);
+    if (fills_left > 0 && !is_lasting) {
+        TN_STORE(pause_fills_left, fills_left - 1);
+        return !is_refused(TN_OS_HUGE_PAGES) &&
+               advise(start, TN_HUGE_PAGE_BYTES, MADV_POPULATE_WRITE);
+    }
+    const uint64_t start_us = now_us(CLOCK_MONOTONIC);
+    if (is_refused(TN_OS_HUGE_PAGES) || !advise(start, TN_HUGE_PAGE_BYTES, MADV_HUGEPAGE))
+        return false;
+    *(volatile char *)start = 0;
+    note_huge_fault(now_us(CLOCK_MONOTONIC) - start_us);
+    /* The page stays huge. Taking the advice back rejoins the mapping with its neighbours, and
+     * keeps the kernel from refilling the range once parts of it are released. */
+    advise(start, TN_HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
+    return true;
 }
 
 void tn_os_sleep_us(unsigned microseconds)

@@ -22,8 +22,10 @@ bool tn_os_unmap(void *start, size_t bytes);
  * on locked memory. */
 bool tn_os_release(void *start, size_t bytes);
 
-/* Makes an aligned, unused huge page resident in one fault, if the kernel will. */
-bool tn_os_fill_huge_page(void *start);
+/* Makes an aligned, unused huge page resident in one call, if the kernel will. For a while after
+ * that has proved slow, it fills the range with small pages instead, unless the memory will be in
+ * use long enough to repay the wait. */
+bool tn_os_fill_huge_page(void *start, bool is_lasting);
 
 /* A cheap monotonic clock that moves in steps of a few milliseconds. */
 uint64_t tn_os_now_ms(void);

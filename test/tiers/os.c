@@ -86,7 +86,7 @@ START_TEST(a_refusal_changes_neither_memory_nor_errno)
     for (enum tn_os_call call = TN_OS_MAP; call <= TN_OS_BARRIER; call++)
         refuse_after(call, 0);
     REQUIRE(!tn_os_map(1, 1) && !tn_os_unmap(start, TN_HUGE_PAGE_BYTES));
-    REQUIRE(!tn_os_release(start, TN_HUGE_PAGE_BYTES) && !tn_os_fill_huge_page(start));
+    REQUIRE(!tn_os_release(start, TN_HUGE_PAGE_BYTES) && !tn_os_fill_huge_page(start, false));
     REQUIRE(!tn_os_barrier_register() && !tn_os_barrier());
     REQUIRE(*start == 1 && errno == EDOM);
     tn_os_simulate(NULL);
@@ -111,13 +111,46 @@ static bool shuns_huge_pages(const void *start)
     return strstr(line, " nh");
 }
 
+/* Only a huge fault reads the clock, twice. */
+static uint64_t clock_readings;
+static uint64_t clock_step_ms;
+
+static uint64_t read_stepping_clock(void)
+{
+    return ++clock_readings * clock_step_ms;
+}
+
+static uint64_t huge_faults_in(size_t fills, bool is_lasting)
+{
+    char *const start = tn_os_map(TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES);
+    clock_readings = 0;
+    for (size_t i = 0; i < fills; i++)
+        tn_os_fill_huge_page(start, is_lasting);
+    return clock_readings / 2;
+}
+
+START_TEST(slow_huge_faults_bring_ever_longer_pauses)
+{
+    if (madvise(NULL, 0, MADV_NOHUGEPAGE) != 0)
+        return;
+    tn_os_simulate(&(struct tn_os_simulation){.now_ms = read_stepping_clock});
+    clock_step_ms = 1;
+    ck_assert_uint_eq(huge_faults_in(10, false), 10);
+    clock_step_ms = 2;
+    ck_assert_uint_eq(huge_faults_in(1 + 16 + 1 + 128, false), 2);
+    ck_assert_uint_eq(huge_faults_in(10, true), 10);
+    clock_step_ms = 1;
+    ck_assert_uint_eq(huge_faults_in(512 + 10, false), 10);
+}
+END_TEST
+
 START_TEST(huge_pages_come_only_on_request)
 {
     /* A kernel without them knows no such advice. /sys may not be mounted. */
     const bool has_huge_pages = madvise(NULL, 0, MADV_NOHUGEPAGE) == 0;
     char *const start = tn_os_map(2 * TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES);
     REQUIRE(shuns_huge_pages(start) == has_huge_pages);
-    REQUIRE(tn_os_fill_huge_page(start) == has_huge_pages);
+    REQUIRE(tn_os_fill_huge_page(start, false) == has_huge_pages);
     REQUIRE(shuns_huge_pages(start) == has_huge_pages);
     REQUIRE((resident_bytes_in(start, TN_HUGE_PAGE_BYTES) > 0) == has_huge_pages);
     REQUIRE(resident_bytes_in(start + TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES) == 0);
@@ -360,7 +393,8 @@ Suite *test_suite(void)
                a_refusal_changes_neither_memory_nor_errno);
     ADD_ROUNDS(suite, "address space", TAG_NATIVE, PAGE_SIZES,
                alignment_leaves_no_address_space_behind);
-    ADD_CASE(suite, "huge pages", TAG_NATIVE, huge_pages_come_only_on_request);
+    ADD_CASE(suite, "huge pages", TAG_NATIVE, huge_pages_come_only_on_request,
+             slow_huge_faults_bring_ever_longer_pauses);
     ADD_CASE(suite, "tools", NULL, the_clock_counts_milliseconds_and_signals_shorten_no_sleep,
              arithmetic_is_right_at_every_power_of_two, lists_agree_with_a_model,
              a_long_message_is_cut_and_stays_one_line, a_site_is_named_as_well_as_it_can_be);

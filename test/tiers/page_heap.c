@@ -262,7 +262,7 @@ START_TEST(huge_pages_are_for_dense_requests_within_the_budget)
     REQUIRE(tn_pages_totals().free_bytes == 0);
     stop_refusing(TN_OS_HUGE_PAGES);
     const struct run run = try_take(1, true);
-    if (tn_os_fill_huge_page(tn_os_map(TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES))) {
+    if (tn_os_fill_huge_page(tn_os_map(TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES), false)) {
         REQUIRE(is_aligned(run.start, TN_HUGE_PAGE_BYTES));
         REQUIRE(tn_pages_totals().free_bytes == TN_HUGE_PAGE_BYTES - TN_PAGE_BYTES);
     }
