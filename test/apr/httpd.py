@@ -59,7 +59,9 @@ SSLSessionCache shmcb:sessions
 """
 # Idle connections each keep a worker, except under event.
 THREADED = "Protocols h2 h2c http/1.1\nStartServers 2\nMinSpareThreads 50\nMaxSpareThreads 200\n"
-PREFORK = "StartServers 24\nMinSpareServers 16\nMaxSpareServers 64\n"
+# When clients abandon CGI requests, prefork's default mutexes get destroyed while still in use, on
+# stock APR too.
+PREFORK = "StartServers 24\nMinSpareServers 16\nMaxSpareServers 64\nMutex file:{folder}\n"
 # With threads to spare, it never closes a connection that the proxy is about to use again.
 BACKEND = "StartServers 1\nThreadsPerChild 64\nMaxRequestWorkers 128\nMinSpareThreads 1\n"
 CGI = """#!/bin/sh
