@@ -160,7 +160,7 @@ TN_FAST tarn_pool *create_quickly(struct tn_thread *self, tarn_pool *list, struc
 }
 
 /* The steps of a native create follow. In each the caller has entered, and the last leaves. They
- * are separate functions, joined by jumps, so that none has to save registers. */
+ * are separate functions, joined by jumps, so that each saves few registers or none. */
 
 TN_FAST tarn_pool *leave_with(struct tn_thread *self, tarn_pool *pool, tarn_pool *list,
                               size_t hint_key)

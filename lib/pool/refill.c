@@ -139,7 +139,8 @@ TN_FAST void *allocate_in_cached_node(tarn_pool *pool, size_t size, struct tn_th
         if (TN_LIKELY(node)) {
             const size_t charged_bytes = use_node(pool, node, plan, tn_node_data(node), size, 0);
             tn_gate_leave(&self->gate);
-            return tn_sampling_charge_as(self, pool, tn_node_data(node), size, charged_bytes);
+            return tn_sampling_charge_as(self, pool, tn_node_data(node),
+                                         tn_round_up(size, TARN_ALIGNMENT_BYTES), charged_bytes);
         }
         tn_gate_leave(&self->gate);
     }
@@ -160,8 +161,8 @@ void *tarn_alloc_slow(tarn_pool *pool, size_t size)
                     tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) ||
                     tn_sampling_hidden_bytes(pool) > 0))
         return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
-    size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
-    const struct plan plan = plan_node(self, pool, sizeof(tarn_memnode) + size);
+    const struct plan plan =
+        plan_node(self, pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES));
     return plan.is_solo ? allocate_in_cached_node(pool, size, self, plan)
                         : allocate_in_cached_block(pool, size, self, plan.bytes);
 }

@@ -98,6 +98,21 @@ START_TEST(reaping_leaves_errno_alone)
 }
 END_TEST
 
+START_TEST(the_oom_handler_is_told_the_size_that_was_asked_for)
+{
+    static const size_t sizes[] = {1001, 5 * KIB + 1, 100 * KIB + 1, MIB + 1};
+    begin_round(0);
+    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool_set_oom_handler(pool, record_oom);
+    refuse_after(TN_OS_MAP, 0);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        while (tarn_alloc(pool, sizes[i]))
+            continue;
+        ck_assert_uint_eq(oom_record.size, sizes[i]);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("pools");
@@ -106,6 +121,6 @@ Suite *test_suite(void)
     ADD_CASE(suite, "cases", NULL, a_pool_in_a_busy_loop_has_nothing_of_the_last,
              an_aligned_size_that_wraps_is_refused_wherever_the_window_ends,
              keys_with_equal_hashes_are_kept_apart, a_long_tag_that_is_no_utf8_is_cut_at_the_limit,
-             reaping_leaves_errno_alone);
+             reaping_leaves_errno_alone, the_oom_handler_is_told_the_size_that_was_asked_for);
     return suite;
 }
