@@ -33,9 +33,11 @@ lib_libcore_la_SOURCES = \
     lib/os/gate.c \
     lib/os/message.c \
     lib/os/os.c \
+    lib/os/pin.c \
     lib/os/poison.c \
     lib/os/settings.c \
     lib/os/site.c \
+    lib/os/unwind.c \
     lib/heap/block.c \
     lib/heap/budget.c \
     lib/heap/central.c \

@@ -3,6 +3,7 @@
 #include "allocator/reclaim.h"
 #include "heap/budget.h"
 #include "heap/meta.h"
+#include "os/pin.h"
 #include "os/reentrant_lock.h"
 #include "os/settings.h"
 
@@ -14,10 +15,10 @@
 
 _Static_assert(sizeof(struct tn_thread) <= TN_MAX_RECORD_BYTES, "it fits a slab");
 
-_Thread_local struct tn_thread *tn_own_thread;
+TN_THREAD_LOCAL struct tn_thread *tn_own_thread;
 
 /* Each thread's own. Small, since a library loaded by dlopen gets little room of this kind. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+static TN_THREAD_LOCAL struct {
     struct tn_thread *record;  /* tn_own_thread, even while that is NULL */
     unsigned registry_depth;   /* not 0 while it holds or awaits the lock; signals can nest */
     unsigned unprepared_forks; /* under way, from inside tarn or inside another fork */
@@ -297,5 +298,6 @@ static void start_process(void)
 /* Registering for the kernel's barrier takes milliseconds once there are several threads. */
 __attribute__((constructor(CONSTRUCTOR_PRIORITY))) static void start_early(void)
 {
+    tn_os_pin_library();
     pthread_once(&started, start_process);
 }

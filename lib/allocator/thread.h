@@ -59,7 +59,7 @@ struct tn_thread {
 
 /* The caller's record. NULL before its first call, after its exit, and while it holds or awaits the
  * registry's lock. */
-TN_SHARED _Thread_local struct tn_thread *tn_own_thread __attribute__((tls_model("initial-exec")));
+TN_SHARED TN_THREAD_LOCAL struct tn_thread *tn_own_thread;
 
 /* Enters in the common case, else returns NULL. Leave with tn_gate_leave or tn_thread_leave. */
 TN_FAST struct tn_thread *tn_thread_try_enter(void)

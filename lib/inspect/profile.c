@@ -3,10 +3,10 @@
 #include "allocator/thread.h"
 #include "heap/samples.h"
 #include "inspect/report.h"
+#include "os/unwind.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -18,11 +18,8 @@ static bool has_started; /* visitors */
 int tarn_profile_start(size_t mean_bytes_between_samples)
 {
     /* The first call loads the unwinder, which must not happen inside an allocation. */
-    void *frame;
-    if (backtrace(&frame, 1) == 0) {
-        errno = ENOMEM;
+    if (!tn_unwind_prepare())
         return -1;
-    }
     if (!tn_visit_begin(NULL)) {
         errno = EDEADLK;
         return -1;

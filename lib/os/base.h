@@ -21,6 +21,17 @@
 /* Data shared between files, which position-independent code can then address directly. */
 #define TN_SHARED extern __attribute__((visibility("hidden")))
 
+/* A thread-local variable; write it on the declaration and on the definition. The initial-exec
+ * model needs no call, but puts all the thread-local data of its shared object in a small reserve,
+ * which musl does not have. So it is only for glibc's libtarn.so, whose objects libtool compiles
+ * with PIC defined. libtarn.a may become part of a plugin with much data of its own; in a program,
+ * the linker removes the calls. */
+#if defined(__GLIBC__) && defined(PIC)
+#define TN_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define TN_THREAD_LOCAL _Thread_local
+#endif
+
 /* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. */
 #define TN_LAYER_API __attribute__((visibility("default")))
 

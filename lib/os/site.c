@@ -6,22 +6,30 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 
+bool tn_site_locate(const void *address, struct tn_place *place)
+{
+    Dl_info info;
+    if (!dladdr(address, &info) || !info.dli_fbase)
+        return false;
+    const ElfW(Ehdr) *const header = info.dli_fbase;
+    const uintptr_t base = (uintptr_t)header;
+    place->is_in_program = base + header->e_phoff == getauxval(AT_PHDR);
+    /* For the program itself dladdr gives argv[0], which servers overwrite. */
+    place->file = place->is_in_program ? (const char *)getauxval(AT_EXECFN) : info.dli_fname;
+    place->symbol = info.dli_sname;
+    place->offset = (uintptr_t)address - (header->e_type == ET_EXEC ? 0 : base);
+    return true;
+}
+
 void tn_site_describe(const void *site, char text[static TN_SITE_TEXT_BYTES])
 {
     /* The return address itself may belong to the next line. */
-    const uintptr_t call = (uintptr_t)site - 1;
-    Dl_info info;
-    void *found;
-    if (!site || !dladdr1((void *)call, &info, &found, RTLD_DL_LINKMAP)) {
+    struct tn_place call;
+    if (!site || !tn_site_locate((const char *)site - 1, &call))
         snprintf(text, TN_SITE_TEXT_BYTES, "%p", site);
-        return;
-    }
-    /* For the program itself dladdr gives argv[0], which servers overwrite. */
-    const struct link_map *const object = found;
-    const char *const file = object->l_name[0] ? object->l_name : (char *)getauxval(AT_EXECFN);
-    const uintptr_t offset = call - object->l_addr;
-    if (info.dli_sname)
-        snprintf(text, TN_SITE_TEXT_BYTES, "%s+0x%" PRIxPTR " (%s)", file, offset, info.dli_sname);
+    else if (call.symbol)
+        snprintf(text, TN_SITE_TEXT_BYTES, "%s+0x%" PRIxPTR " (%s)", call.file, call.offset,
+                 call.symbol);
     else
-        snprintf(text, TN_SITE_TEXT_BYTES, "%s+0x%" PRIxPTR, file, offset);
+        snprintf(text, TN_SITE_TEXT_BYTES, "%s+0x%" PRIxPTR, call.file, call.offset);
 }

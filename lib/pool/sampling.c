@@ -1,9 +1,7 @@
 #include "pool/sampling.h"
 
 #include "heap/samples.h"
-
-#include <errno.h>
-#include <execinfo.h>
+#include "os/unwind.h"
 
 /* Returns NULL if memory is exhausted. */
 static struct tn_pool_sampling *sampling_of(tarn_pool *pool)
@@ -16,9 +14,7 @@ static struct tn_pool_sampling *sampling_of(tarn_pool *pool)
 /* Drops the frames below this function's caller, which may include a sanitizer's. */
 TN_SLOW static void capture(struct tn_stack *stack)
 {
-    const int saved_errno = errno;
-    const size_t depth = (size_t)backtrace(stack->frames, TN_STACK_FRAMES);
-    errno = saved_errno;
+    const size_t depth = tn_unwind(stack->frames, TN_STACK_FRAMES);
     size_t first = 0;
     while (first < depth && stack->frames[first] != __builtin_return_address(0))
         first++;

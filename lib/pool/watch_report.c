@@ -2,8 +2,8 @@
 
 #include "os/message.h"
 #include "os/site.h"
+#include "os/unwind.h"
 
-#include <execinfo.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -40,12 +40,12 @@ static void write_pool(const char *role, const struct tn_identity *identity)
 
 static void write_stack(void)
 {
-    struct tn_message line = {.length = 0};
-    tn_message_format(&line, "  found in:");
-    tn_message_send(&line);
     void *frames[MAX_SHOWN_FRAMES];
-    const int count = backtrace(frames, MAX_SHOWN_FRAMES);
-    for (int i = 0; i < count; i++) {
+    const size_t count = tn_unwind(frames, MAX_SHOWN_FRAMES);
+    struct tn_message line = {.length = 0};
+    tn_message_format(&line, "  %s", count ? "found in:" : "no stack trace: there is no unwinder");
+    tn_message_send(&line);
+    for (size_t i = 0; i < count; i++) {
         char site[TN_SITE_TEXT_BYTES];
         tn_site_describe(frames[i], site);
         line.length = 0;
@@ -60,7 +60,7 @@ void tn_report_fault(struct tn_fault fault, const struct tn_identity *pool,
 {
     /* The first report stays whole. */
     static atomic_flag is_reporting = ATOMIC_FLAG_INIT;
-    static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_reporter;
+    static TN_THREAD_LOCAL bool is_reporter;
     while (!is_reporter && atomic_flag_test_and_set(&is_reporting))
         pause();
     is_reporter = true;
