@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([tarn], [0.1.0])
+AC_INIT([tarn], [0.2.0])
 AC_CONFIG_SRCDIR([include/tarn/tarn.h])
 AC_CONFIG_AUX_DIR([m4/build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -8,8 +8,13 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_AWK
-# Position-independent code in libtarn.a too, so that a plugin can link it.
-LT_INIT([pic-only])
+LT_INIT
+# lib/local.mk makes libtarn.a position-independent in any case. --with-pic would also define PIC
+# for it, which lib/os/base.h takes as the mark of libtarn.so.
+pic_mode=default
+AM_CONDITIONAL([BUILD_STATIC], [test "$enable_static" = yes])
+AC_CHECK_SIZEOF([void *])
+AC_SUBST([POINTER_BYTES], [$ac_cv_sizeof_void_p])
 PKG_PROG_PKG_CONFIG
 
 TARN_WARNINGS

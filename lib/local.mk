@@ -18,9 +18,19 @@ tarninline_HEADERS = \
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/tarn.pc
 
+# These are filled in by make, since configure leaves the folders' names unexpanded.
+cmakedir = $(libdir)/cmake/tarn
+cmake_DATA = lib/tarn-config.cmake lib/tarn-config-version.cmake
+CLEANFILES += $(cmake_DATA)
+lib/%.cmake: lib/%.cmake.in Makefile
+	$(AM_V_GEN)sed -e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
+	    -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]POINTER_BYTES@|$(POINTER_BYTES)|' \
+	    -e 's|[@]ABI_VERSION@|$(ABI_VERSION)|' -e 's|[@]UUID_LIBS@|$(strip $(UUID_LIBS))|' $< >$@
+
 LIBRARY_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/lib -D_GNU_SOURCE $(UUID_CFLAGS)
 # Packing pairs of pointers into vector stores delays the loads that follow on the fast paths.
-LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-tree-slp-vectorize
+# -fPIC lets a plugin link libtarn.a.
+LIBRARY_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fno-tree-slp-vectorize
 
 # All of the library's code. Tier tests link it directly, to reach hidden symbols.
 noinst_LTLIBRARIES += lib/libcore.la
@@ -38,6 +48,7 @@ lib_libcore_la_SOURCES = \
     lib/os/settings.c \
     lib/os/site.c \
     lib/os/unwind.c \
+    lib/os/version.c \
     lib/heap/block.c \
     lib/heap/budget.c \
     lib/heap/central.c \
@@ -84,10 +95,27 @@ lib_libcore_la_SOURCES = \
     lib/pool/watch_report.c \
     lib/pool/watch_strip.c
 
+# The number in the soname. It rises whenever programs must be compiled again.
+ABI_VERSION = 1
+
+# Given the objects rather than libcore.la, libtool puts in each library those compiled for it.
 # nodelete: thread destructors and fork handlers point into the library after a dlclose.
 lib_LTLIBRARIES += lib/libtarn.la
 lib_libtarn_la_SOURCES =
-lib_libtarn_la_LIBADD = lib/libcore.la
-lib_libtarn_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete \
+lib_libtarn_la_LIBADD = $(lib_libcore_la_OBJECTS) $(lib_libcore_la_LIBADD)
+lib_libtarn_la_DEPENDENCIES = $(lib_libcore_la_OBJECTS) lib/libtarn.sym
+lib_libtarn_la_LDFLAGS = -version-info $(ABI_VERSION):0:0 -Wl,-z,nodelete \
     -Wl,--version-script=$(srcdir)/lib/libtarn.sym
-EXTRA_lib_libtarn_la_DEPENDENCIES = lib/libtarn.sym
+
+if BUILD_STATIC
+# A linker takes from an archive only the members that are called, and would miss those that work
+# from a constructor, such as the reports at exit. So libtarn.a is packed again with its objects
+# merged into one. Only the user of libuuid stays apart, so that most programs need no -luuid.
+archive_objects = $(lib_libcore_la_OBJECTS:.lo=.o)
+all-local: lib/merged.o
+lib/merged.o: lib/libtarn.la
+	$(AM_V_GEN)$(CC) $(filter-out -fsanitize%,$(CFLAGS)) -r -nostdlib -o $@ \
+	    $(filter-out %uuid.o,$(archive_objects))
+	$(AM_V_at)$(AR) crs lib/merged.a $@ $(filter %uuid.o,$(archive_objects))
+	$(AM_V_at)mv lib/merged.a lib/.libs/libtarn.a
+endif

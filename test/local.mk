@@ -10,13 +10,14 @@ TIER_TEST_LIBS = test/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
 
 check_PROGRAMS += $(SUITES)
 TESTS += $(SUITES) test/install/man.sh test/install/manual.py test/install/symbols.sh
+TESTS += test/install/linking.sh
 
 TEST_EXTENSIONS = .sh .py
 SH_LOG_COMPILER = $(SHELL)
 PY_LOG_COMPILER = python3 -B
 AM_TESTS_ENVIRONMENT = \
     export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-        CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)';
+        CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' UUID_LIBS='$(UUID_LIBS)';
 
 check_LTLIBRARIES += test/support/libsupport.la
 test_support_libsupport_la_LDFLAGS =

@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The version of these headers. */
+#define TARN_VERSION_MAJOR 0
+#define TARN_VERSION_MINOR 2
+#define TARN_VERSION_PATCH 0
+
 typedef struct tarn_pool tarn_pool;
 typedef struct tarn_cleanup tarn_cleanup;
 typedef struct tarn_allocator tarn_allocator;

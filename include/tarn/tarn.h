@@ -12,4 +12,8 @@
 #include <tarn/memory.h>
 #include <tarn/pool.h>
 
+/** Returns the version of the library that the program runs on, as "MAJOR.MINOR.PATCH". The numbers
+ * TARN_VERSION_MAJOR, TARN_VERSION_MINOR and TARN_VERSION_PATCH give that of the headers. */
+TARN_API const char *tarn_version(void);
+
 #endif

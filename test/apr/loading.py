@@ -72,7 +72,7 @@ class Loading(WithClient):
         self.assert_on_tarn(run(self.client(*LINK_DROP_IN, *LINK_APR), drop_in=None))
 
     def test_it_finds_the_libtarn_beside_it(self):
-        for library in DROP_IN, DROP_IN.with_name("libtarn.so.0"):
+        for library in DROP_IN, DROP_IN.with_name("libtarn.so.1"):
             shutil.copy(library, self.folder)
         search = run("true", drop_in=self.folder / DROP_IN.name, LD_DEBUG="libs").stderr
         self.assertRegex(search, f"search path=.*{re.escape(str(self.folder))}")
