@@ -2,10 +2,12 @@
 #ifndef TN_OS_BASE_H
 #define TN_OS_BASE_H
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #define TN_KIB ((size_t)1 << 10)
 #define TN_MIB ((size_t)1 << 20)
@@ -34,6 +36,18 @@
 
 /* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. */
 #define TN_LAYER_API __attribute__((visibility("default")))
+
+/* Repeats a system call that a signal interrupted. glibc has this, and musl does not. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                                                                   \
+    __extension__({                                                                                \
+        long tn_result;                                                                            \
+        do                                                                                         \
+            tn_result = (long)(call);                                                              \
+        while (tn_result == -1 && errno == EINTR);                                                 \
+        tn_result;                                                                                 \
+    })
+#endif
 
 /* Relaxed accesses, for a field that one thread writes and others may read. */
 #define TN_LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
