@@ -67,11 +67,12 @@ static struct tn_estimate whole(struct tn_estimate estimate)
     return estimate;
 }
 
-static void print_figures(struct tn_report *report, const struct tn_bucket *bucket)
+static void print_figures(struct tn_report *report, const struct tn_bucket *bucket,
+                          const char *padding)
 {
-    tn_report_print(report, "%" PRIu64 ": %" PRIu64 " [%" PRIu64 ": %" PRIu64 "] @",
-                    bucket->live.allocations, bucket->live.bytes, bucket->cumulative.allocations,
-                    bucket->cumulative.bytes);
+    tn_report_print(report, "%" PRIu64 ": %" PRIu64 " [%s%" PRIu64 ": %" PRIu64 "] @",
+                    bucket->live.allocations, bucket->live.bytes, padding,
+                    bucket->cumulative.allocations, bucket->cumulative.bytes);
 }
 
 /* True of libtarn.so and libtarn-apr.so. A statically linked tarn cannot be told from its host. */
@@ -124,12 +125,13 @@ int tarn_profile_write(FILE *out)
         tn_estimate_add(&total.cumulative, buckets[i].cumulative);
     }
 
-    /* The figures are already scaled, so the interval is given as 1. */
+    /* The figures are already scaled, so the interval is given as 1. Go's pprof offers the
+     * cumulative views only if the two totals differ as text, which a leading zero ensures. */
     tn_report_put(&report, "heap profile: ");
-    print_figures(&report, &total);
+    print_figures(&report, &total, total.live.bytes == total.cumulative.bytes ? "0" : "");
     tn_report_put(&report, " heap_v2/1\n");
     for (size_t i = 0; i < count && !report.error; i++) {
-        print_figures(&report, &buckets[i]);
+        print_figures(&report, &buckets[i], "");
         print_stack(&report, &buckets[i].stack);
     }
     print_mappings(&report);

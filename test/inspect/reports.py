@@ -67,6 +67,14 @@ class Profiles(Case):
     def test_go_pprof(self):
         self.check_shares(["go", "tool", "pprof", "-top"], "-alloc_space")
 
+    @unittest.skipUnless(shutil.which("go"), "Go, with its pprof, is not installed")
+    def test_go_pprof_has_both_views_when_nothing_was_freed(self):
+        self.run_subject("daemon", TARN_PROFILE="heap")
+        for view in "-alloc_space", "-inuse_space":
+            command = ["go", "tool", "pprof", "-top", view, SUBJECT, "heap"]
+            table = subprocess.check_output(command, cwd=self.folder, text=True)
+            self.assertIn("of 16MB total", table)
+
     def test_a_forked_child_writes_its_own(self):
         child = int(self.run_subject("daemon", TARN_PROFILE="heap").stdout)
         self.assertEqual(self.live_bytes("heap"), 16 * MIB)
