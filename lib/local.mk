@@ -43,6 +43,7 @@ lib_libcore_la_SOURCES = \
     lib/os/gate.c \
     lib/os/message.c \
     lib/os/os.c \
+    lib/os/own_code.c \
     lib/os/pin.c \
     lib/os/poison.c \
     lib/os/settings.c \

@@ -1,68 +1,85 @@
-/* The reports that the environment asks for: TARN_PROFILE and TARN_LEAKS. */
 #include "inspect/at_exit.h"
 
 #include "inspect/leaks.h"
+#include "inspect/profile.h"
+#include "inspect/profile_file.h"
 #include "inspect/quote.h"
+#include "os/own_code.h"
 #include "os/settings.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Just after tarn's own start; and so at exit, after the program's destructors. */
 #define PRIORITY 102
 
 /* Constant after tn_inspect_start. */
-static char profile_path[PATH_MAX]; /* absolute, since daemons change directory; or empty */
-static pid_t first_process;
 static bool reports_leaks;
+static bool is_profiling;
+static int profile_error; /* why it is not, as an errno value; or 0 */
+
+/* Any thread sets these. */
+static atomic_bool is_in_use;
+static _Atomic pid_t last_reporter;
 
 static void complain(const char *what, const char *path, const char *cause)
 {
     struct tn_report report;
-    tn_report_begin(&report, stderr);
+    tn_report_begin_raw(&report, STDERR_FILENO);
     tn_report_print(&report, "tarn: %s", what);
-    tn_quote(&report, path, TARN_DUMP_TEXT);
+    if (path)
+        tn_quote(&report, path, TARN_DUMP_TEXT);
     tn_report_print(&report, ": %s\n", cause);
     tn_report_end(&report);
 }
 
-/* A mistake is better told now than after hours of profiling. */
-static bool set_profile_path(const char *path)
+static const char *cause_of(int error)
 {
-    char folder[PATH_MAX] = "";
-    if (path[0] != '/' && !getcwd(folder, sizeof folder))
-        return false;
-    if ((size_t)snprintf(profile_path, sizeof profile_path, "%s%s%s", folder, folder[0] ? "/" : "",
-                         path) >= sizeof profile_path) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    struct stat status;
-    if (stat(profile_path, &status) != 0)
-        return errno == ENOENT &&
-               access(dirname(memcpy(folder, profile_path, sizeof folder)), W_OK | X_OK) == 0;
-    errno = EISDIR;
-    return !S_ISDIR(status.st_mode);
+    return error == EDEADLK ? "a signal interrupted tarn" : strerror(error);
 }
 
-/* Returns NULL, or why `path` is refused. The other settings are switches, so people type one here
- * too, and mean no file of that name. */
-static const char *start_profile(const char *path)
+/* It is silent, since the program may prove to have no use for tarn. */
+static void start_profile(void)
+{
+    const char *const path = tn_setting_text("TARN_PROFILE");
+    bool is_on;
+    if (!path || tn_parse_switch(path, &is_on))
+        return;
+    const char *const interval = tn_setting_text("TARN_PROFILE_INTERVAL");
+    size_t mean_bytes = 0;
+    if (interval)
+        tn_parse_size(interval, &mean_bytes);
+    is_profiling = tn_profile_file_choose(path) && tarn_profile_start(mean_bytes) == 0;
+    profile_error = is_profiling ? 0 : errno;
+}
+
+/* A mistake is better told now than after hours of profiling. The other settings are switches, so
+ * people type one for TARN_PROFILE too, and mean no file of that name. */
+static void tell_mistakes(void)
 {
     bool is_on;
-    if (tn_parse_switch(path, &is_on))
-        return is_on ? "expected a file name, such as heap.prof" : NULL;
-    size_t mean_bytes = 0;
-    tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
-    first_process = getpid();
-    if (set_profile_path(path) && tarn_profile_start(mean_bytes) == 0)
-        return NULL;
-    profile_path[0] = '\0';
-    return strerror(errno);
+    size_t mean_bytes;
+    tn_setting_switch("TARN_LEAKS", &is_on);
+    const char *const path = tn_setting_text("TARN_PROFILE");
+    if (path && tn_parse_switch(path, &is_on) && is_on)
+        complain("ignoring TARN_PROFILE=", path, "expected a file name, such as heap.prof");
+    else if (profile_error)
+        complain("ignoring TARN_PROFILE=", path, cause_of(profile_error));
+    else if (is_profiling)
+        tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
+}
+
+bool tn_inspect_note_use(void)
+{
+    if (!atomic_exchange(&is_in_use, true)) {
+        const int saved_errno = errno;
+        tell_mistakes();
+        if (is_profiling)
+            tn_profile_file_claim();
+        errno = saved_errno;
+    }
+    return reports_leaks || is_profiling;
 }
 
 /* tarn.pc names this symbol, since nothing else would bring this file out of libtarn.a. */
@@ -70,36 +87,61 @@ __attribute__((constructor(PRIORITY))) void tn_inspect_start(void);
 
 void tn_inspect_start(void)
 {
-    tn_setting_switch("TARN_LEAKS", &reports_leaks);
-    const char *const path = tn_setting_text("TARN_PROFILE");
-    if (!path)
-        return;
     const int saved_errno = errno;
-    const char *const cause = start_profile(path);
-    if (cause)
-        complain("ignoring TARN_PROFILE=", path, cause);
+    const char *const leaks = tn_setting_text("TARN_LEAKS");
+    bool is_on;
+    reports_leaks = leaks && tn_parse_switch(leaks, &is_on) && is_on;
+    start_profile();
+    tn_own_code_locate();
+    if (!tn_own_code_has_drop_in())
+        tn_inspect_note_use();
     errno = saved_errno;
+}
+
+static void write_leaks(void)
+{
+    struct tn_report report;
+    tn_report_begin_raw(&report, STDERR_FILENO);
+    tn_leaks_print(&report);
+    if (tn_report_end(&report) != 0)
+        complain("cannot list the live pools", NULL, cause_of(errno));
+}
+
+/* Returns false, with errno set, on failure. */
+static bool print_profile(int file)
+{
+    struct tn_report report;
+    tn_report_begin_raw(&report, file);
+    tn_profile_print(&report);
+    return tn_report_end(&report) == 0;
 }
 
 static void write_profile(void)
 {
-    char path[sizeof profile_path + sizeof ".-2147483648"];
-    if (getpid() == first_process)
-        snprintf(path, sizeof path, "%s", profile_path);
-    else
-        snprintf(path, sizeof path, "%s.%d", profile_path, (int)getpid());
-    FILE *const out = fopen(path, "we");
-    const bool has_failed = !out || tarn_profile_write(out) != 0;
+    char name[TN_PROFILE_NAME_BYTES];
+    const int file = tn_profile_file_open(name);
+    const bool has_failed = file < 0 || !print_profile(file);
     if (has_failed)
-        complain("cannot write the profile ", path, strerror(errno));
-    if (out && fclose(out) != 0 && !has_failed)
-        complain("cannot close the profile ", path, strerror(errno));
+        complain("cannot write the profile ", name, cause_of(errno));
+    if (file >= 0 && close(file) != 0 && !has_failed)
+        complain("cannot close the profile ", name, cause_of(errno));
+}
+
+static bool was_heap_used(void)
+{
+    tarn_heap_stats heap;
+    tarn_heap_get_stats(&heap, sizeof heap);
+    return heap.mapped_bytes > 0;
 }
 
 __attribute__((destructor(PRIORITY))) void tn_inspect_report_at_exit(void)
 {
+    if (!(reports_leaks || is_profiling) || !(is_in_use || was_heap_used()) ||
+        atomic_exchange(&last_reporter, getpid()) == getpid())
+        return;
+    tn_inspect_note_use();
     if (reports_leaks)
-        tn_leaks_write(stderr);
-    if (profile_path[0])
+        write_leaks();
+    if (is_profiling)
         write_profile();
 }

@@ -5,10 +5,11 @@
 #include "inspect/quote.h"
 #include "os/site.h"
 
-#include <stdlib.h>
-
 /* Only the largest groups get a line: a screenful under one parent, and ten of those in all. */
 enum { MAX_CHILD_LINES = 50, MAX_LINES = 500, INDENT_COLUMNS = 2 };
+
+/* Each pass of the sort compares groups that are this many times closer than the last did. */
+enum { GAP_RATIO = 3 };
 
 /* One for each group. Only those that are shown are linked. */
 struct line {
@@ -23,13 +24,25 @@ struct line {
 };
 
 /* Largest first, and so parents before their children. */
-static int compare_groups(const void *left, const void *right)
+static bool ranks_before(const struct tn_group *a, const struct tn_group *b)
 {
-    const struct tn_group *const a = *(const struct tn_group *const *)left;
-    const struct tn_group *const b = *(const struct tn_group *const *)right;
-    if (a->total.held_bytes != b->total.held_bytes)
-        return a->total.held_bytes > b->total.held_bytes ? -1 : 1;
-    return (a > b) - (a < b);
+    return a->total.held_bytes != b->total.held_bytes ? a->total.held_bytes > b->total.held_bytes
+                                                      : a < b;
+}
+
+/* A Shell sort, since qsort calls malloc. */
+static void rank(const struct tn_group **groups, size_t count)
+{
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / GAP_RATIO | 1;
+        for (size_t i = gap; i < count; i++) {
+            const struct tn_group *const group = groups[i];
+            size_t place = i;
+            for (; place >= gap && ranks_before(group, groups[place - gap]); place -= gap)
+                groups[place] = groups[place - gap];
+            groups[place] = group;
+        }
+    }
 }
 
 static void show(struct line *line, struct line *parent, const struct tn_group *group)
@@ -49,7 +62,7 @@ static const struct line *choose_lines(struct tn_report *report, struct tn_group
         return NULL;
     for (size_t i = 0; i < groups.count; i++)
         ranking[i] = &groups.all[i];
-    qsort(ranking, groups.count, sizeof *ranking, compare_groups);
+    rank(ranking, groups.count);
 
     lines->group = groups.all;
     size_t line_count = 0;

@@ -4,25 +4,24 @@
 #include "inspect/figures.h"
 #include "os/os.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGES_PER_QUERY = 1024, LINE_BYTES = 256, DECIMAL = 10 };
+enum { PAGES_PER_QUERY = 1024, ROLLUP_START_BYTES = 256, DECIMAL = 10 };
 
 /* Returns 0 without /proc. */
 static size_t process_resident_bytes(void)
 {
-    static const char key[] = "Rss:";
-    FILE *const rollup = fopen("/proc/thread-self/smaps_rollup", "re");
-    if (!rollup)
+    static const char key[] = "\nRss:";
+    const int rollup = open("/proc/thread-self/smaps_rollup", O_RDONLY | O_CLOEXEC);
+    if (rollup < 0)
         return 0;
-    size_t bytes = 0;
-    for (char line[LINE_BYTES]; fgets(line, sizeof line, rollup);)
-        if (strncmp(line, key, strlen(key)) == 0)
-            bytes = strtoul(line + strlen(key), NULL, DECIMAL) * TN_KIB;
-    fclose(rollup);
-    return bytes;
+    char start[ROLLUP_START_BYTES] = "";
+    const char *const line = read(rollup, start, sizeof start - 1) > 0 ? strstr(start, key) : NULL;
+    close(rollup);
+    return line ? strtoul(line + strlen(key), NULL, DECIMAL) * TN_KIB : 0;
 }
 
 /* A large node may be mostly untouched. The page of a header never is. */
@@ -88,15 +87,12 @@ static void print_resident(struct tn_report *report)
     }
 }
 
-int tn_leaks_write(FILE *out)
+void tn_leaks_print(struct tn_report *report)
 {
-    struct tn_report report;
-    tn_report_begin(&report, out);
-    print_resident(&report);
-    const struct tn_snapshot snapshot = tn_snapshot_take(&report, NULL);
-    tn_report_print(&report, "tarn: %zu %s still alive\n", snapshot.count,
+    print_resident(report);
+    const struct tn_snapshot snapshot = tn_snapshot_take(report, NULL);
+    tn_report_print(report, "tarn: %zu %s still alive\n", snapshot.count,
                     snapshot.count == 1 ? "pool is" : "pools are");
     if (snapshot.count > 0)
-        tn_dump_text(&report, snapshot);
-    return tn_report_end(&report);
+        tn_dump_text(report, snapshot);
 }

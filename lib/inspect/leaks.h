@@ -2,10 +2,9 @@
 #ifndef TN_INSPECT_LEAKS_H
 #define TN_INSPECT_LEAKS_H
 
-#include <stdio.h>
+#include "inspect/report.h"
 
-/* Trims the heap, then says where the resident memory lies and lists the live pools. Returns 0, or
- * -1 with errno set. */
-int tn_leaks_write(FILE *out);
+/* Trims the heap, then says where the resident memory lies and lists the live pools. */
+void tn_leaks_print(struct tn_report *report);
 
 #endif

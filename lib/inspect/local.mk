@@ -8,6 +8,7 @@ lib_libcore_la_SOURCES += \
     lib/inspect/groups.c \
     lib/inspect/leaks.c \
     lib/inspect/profile.c \
+    lib/inspect/profile_file.c \
     lib/inspect/quote.c \
     lib/inspect/report.c \
     lib/inspect/scratch.c \

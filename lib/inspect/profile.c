@@ -1,15 +1,15 @@
 /* Starting and stopping the profiler, and its output: the text format of gperftools' heap profiles,
  * which pprof reads. */
+#include "inspect/profile.h"
+
 #include "allocator/thread.h"
 #include "heap/samples.h"
-#include "inspect/report.h"
+#include "os/own_code.h"
 #include "os/unwind.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
 #include <tarn/inspect.h>
 #include <unistd.h>
 
@@ -17,6 +17,7 @@ static bool has_started; /* visitors */
 
 int tarn_profile_start(size_t mean_bytes_between_samples)
 {
+    tn_own_code_locate();
     /* The first call loads the unwinder, which must not happen inside an allocation. */
     if (!tn_unwind_prepare())
         return -1;
@@ -75,20 +76,10 @@ static void print_figures(struct tn_report *report, const struct tn_bucket *buck
                     bucket->cumulative.allocations, bucket->cumulative.bytes);
 }
 
-/* True of libtarn.so and libtarn-apr.so. A statically linked tarn cannot be told from its host. */
-static bool is_in_tarn(const void *frame)
-{
-    Dl_info place;
-    if (!dladdr(frame, &place) || !place.dli_fname)
-        return false;
-    const char *const name = basename(place.dli_fname);
-    return strstr(name, "libtarn.so") == name || strstr(name, "libtarn-apr.so") == name;
-}
-
 static void print_stack(struct tn_report *report, const struct tn_stack *stack)
 {
     size_t first = 0;
-    while (first + 1 < stack->depth && is_in_tarn(stack->frames[first]))
+    while (first + 1 < stack->depth && tn_own_code_contains(stack->frames[first]))
         first++;
     for (size_t i = first; i < stack->depth; i++)
         tn_report_print(report, " 0x%" PRIxPTR, (uintptr_t)stack->frames[i]);
@@ -111,12 +102,10 @@ static void print_mappings(struct tn_report *report)
     close(maps);
 }
 
-int tarn_profile_write(FILE *out)
+void tn_profile_print(struct tn_report *report)
 {
-    struct tn_report report;
-    tn_report_begin(&report, out);
     struct tn_bucket *buckets = NULL;
-    const size_t count = copy_buckets(&report, &buckets);
+    const size_t count = copy_buckets(report, &buckets);
     struct tn_bucket total = {0};
     for (size_t i = 0; i < count; i++) {
         buckets[i].live = whole(buckets[i].live);
@@ -127,13 +116,20 @@ int tarn_profile_write(FILE *out)
 
     /* The figures are already scaled, so the interval is given as 1. Go's pprof offers the
      * cumulative views only if the two totals differ as text, which a leading zero ensures. */
-    tn_report_put(&report, "heap profile: ");
-    print_figures(&report, &total, total.live.bytes == total.cumulative.bytes ? "0" : "");
-    tn_report_put(&report, " heap_v2/1\n");
-    for (size_t i = 0; i < count && !report.error; i++) {
-        print_figures(&report, &buckets[i], "");
-        print_stack(&report, &buckets[i].stack);
+    tn_report_put(report, "heap profile: ");
+    print_figures(report, &total, total.live.bytes == total.cumulative.bytes ? "0" : "");
+    tn_report_put(report, " heap_v2/1\n");
+    for (size_t i = 0; i < count && !report->error; i++) {
+        print_figures(report, &buckets[i], "");
+        print_stack(report, &buckets[i].stack);
     }
-    print_mappings(&report);
+    print_mappings(report);
+}
+
+int tarn_profile_write(FILE *out)
+{
+    struct tn_report report;
+    tn_report_begin(&report, out);
+    tn_profile_print(&report);
     return tn_report_end(&report);
 }

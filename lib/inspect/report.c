@@ -6,13 +6,21 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PRINTED_BYTES = 256, TENTHS = 10 };
 
+void tn_report_begin_raw(struct tn_report *report, int descriptor)
+{
+    *report = (struct tn_report){.descriptor = descriptor, .caller_errno = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &report->cancel_state);
+}
+
 void tn_report_begin(struct tn_report *report, FILE *out)
 {
-    *report = (struct tn_report){.out = out, .error = out ? 0 : EINVAL, .caller_errno = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &report->cancel_state);
+    tn_report_begin_raw(report, -1);
+    report->out = out;
+    report->error = out ? 0 : EINVAL;
 }
 
 void tn_report_fail(struct tn_report *report, int error)
@@ -21,13 +29,27 @@ void tn_report_fail(struct tn_report *report, int error)
         report->error = error;
 }
 
+static bool send_buffer(const struct tn_report *report)
+{
+    if (report->out)
+        return fwrite(report->buffer, 1, report->length, report->out) == report->length &&
+               fflush(report->out) == 0;
+    for (size_t sent = 0; sent < report->length;) {
+        const ssize_t part =
+            write(report->descriptor, report->buffer + sent, report->length - sent);
+        if (part > 0)
+            sent += (size_t)part;
+        else if (part == 0 || errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
 static void flush(struct tn_report *report)
 {
     /* A stream from fmemopen or fopencookie can fail with no cause. */
     errno = 0;
-    if (!report->error &&
-        (fwrite(report->buffer, 1, report->length, report->out) != report->length ||
-         fflush(report->out) != 0))
+    if (!report->error && !send_buffer(report))
         report->error = errno ? errno : EIO;
     report->length = 0;
 }

@@ -12,7 +12,8 @@
 #define TN_REPORT_BUFFER_BYTES 4096U
 
 struct tn_report {
-    FILE *out;
+    FILE *out; /* or NULL, for the descriptor */
+    int descriptor;
     struct tn_scratch scratch;
     int error; /* an errno value, or 0 */
     int caller_errno;
@@ -25,6 +26,10 @@ struct tn_report {
  * flushes the stream, and returns 0, or -1 with errno set. */
 void tn_report_begin(struct tn_report *report, FILE *out);
 int tn_report_end(struct tn_report *report);
+
+/* Begins a report to a descriptor. It takes none of the C library's locks, so a signal handler may
+ * write one. Whatever prints to a report must likewise do without malloc and streams. */
+void tn_report_begin_raw(struct tn_report *report, int descriptor);
 
 void tn_report_fail(struct tn_report *report, int error);
 
