@@ -1,20 +1,28 @@
 #include "apr/interposition.h"
 
+#include "apr/exit.h"
+#include "apr/loaded.h"
+#include "apr/private_copy.h"
 #include "os/base.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* Every libapr calls these from outside its pool code. */
-static const char *const witnesses[] = {"apr_palloc", "apr_pool_initialize",
-                                        "apr_pool_cleanup_register"};
-#define WITNESS_COUNT (sizeof witnesses / sizeof *witnesses)
+/* Every libapr calls these from outside its pool code. Link-time optimisation inlines the last four
+ * even where it leaves the others to the loader. */
+static const char *const witnesses[] = {
+    "apr_palloc",         "apr_pool_initialize",  "apr_pool_cleanup_register", "apr_pool_tag",
+    "apr_pool_terminate", "apr_pool_cleanup_run", "apr_pool_cleanup_for_exec"};
+
+static const char loaded_first[] =
+    "it is loaded first; link -ltarn-apr before it, or use LD_PRELOAD";
 
 /* Any thread sets it. Two may both check. */
 static atomic_bool has_passed;
+
+/* Constant after the constructor. */
+static bool has_failed_to_redirect;
 
 /* No exit handler runs, since those of an APR program use pools. */
 static _Noreturn void refuse(const char *library, const char *cause)
@@ -23,99 +31,68 @@ static _Noreturn void refuse(const char *library, const char *cause)
     _Exit(EXIT_FAILURE);
 }
 
-struct definition {
-    const struct link_map *object; /* NULL if there is none */
-    const char *path;
-};
-
-static struct definition definition_at(const void *address)
+/* Returns why the layer cannot stand in for this libapr's pools, or NULL. */
+static const char *flaw_of(const struct tn_loaded *apr)
 {
-    Dl_info info;
-    void *symbol;
-    void *object;
-    if (!address || !dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) ||
-        !dladdr1(address, &info, &object, RTLD_DL_LINKMAP))
-        return (struct definition){0};
-    /* A program at a fixed address has a stub for each function whose address it takes. */
-    const bool is_stub = symbol && ((const ElfW(Sym) *)symbol)->st_shndx == SHN_UNDEF;
-    return (struct definition){is_stub ? NULL : object, info.dli_fname};
+    if (tn_loaded_imports(apr, "apr_palloc_debug"))
+        return "it was built with --enable-pool-debug";
+    for (size_t i = 0; i < sizeof witnesses / sizeof *witnesses; i++)
+        if (!tn_loaded_imports(apr, witnesses[i]))
+            return "it calls its own pool functions directly, as after linking with -Bsymbolic or "
+                   "-Bsymbolic-functions, or with link-time optimisation (LTO)";
+    return NULL;
 }
 
-/* The value of an entry in the object's dynamic section, or 0. */
-static uintptr_t dynamic_value(const struct link_map *object, int tag)
+/* It cannot stop a program that has no APR: only one with pool functions of its own, ahead of
+ * these. Returns the layer. */
+static struct tn_loaded require_first_place(void)
 {
-    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
+    const struct tn_loaded layer = tn_loaded_containing(&has_passed);
+    const struct tn_loaded first = tn_loaded_definer(0, "apr_palloc");
+    if (first.position != layer.position)
+        refuse(first.path, first.position == 1 ? "APR is linked into it statically" : loaded_first);
+    return layer;
 }
 
-/* The loader has added the object's base already, unless the section is read-only. */
-static const void *dynamic_table(const struct link_map *object, int tag)
+/* A layer that comes second is never called, so that is checked at load. And a caller may ask
+ * libapr itself for a pool function, through RTLD_DEEPBIND or dlsym on its handle, even before APR
+ * is initialised. So libapr's own symbols are made to lead here. */
+__attribute__((constructor)) static void take_place(void)
 {
-    const uintptr_t address = dynamic_value(object, tag);
-    return (const void *)(address < object->l_addr ? address + object->l_addr : address);
+    const int saved_errno = errno;
+    const struct tn_loaded layer = require_first_place();
+    const struct tn_loaded apr = tn_loaded_definer(layer.position, "apr_vformatter");
+    if (apr.position && !flaw_of(&apr))
+        has_failed_to_redirect = !tn_loaded_redirect(&apr, &layer);
+    errno = saved_errno;
 }
 
-static bool table_names(const struct link_map *object, int table_tag, int size_tag,
-                        bool has_addends, const char *name)
+TN_SLOW static void check_libapr(void)
 {
-    const char *const table = dynamic_table(object, table_tag);
-    const ElfW(Sym) *const symbols = dynamic_table(object, DT_SYMTAB);
-    const char *const names = dynamic_table(object, DT_STRTAB);
-    const size_t table_bytes = dynamic_value(object, size_tag);
-    const size_t entry_bytes = has_addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel));
-    for (size_t offset = 0; offset < table_bytes; offset += entry_bytes) {
-        const uint64_t info = ((const ElfW(Rel) *)(const void *)(table + offset))->r_info;
-        const uint64_t symbol = __ELF_NATIVE_CLASS == 64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-        if (strcmp(names + symbols[symbol].st_name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Whether the object leaves it to the loader to find the function. -Bsymbolic-functions shows in
- * nothing else. */
-static bool imports(const struct link_map *object, const char *name)
-{
-    const bool has_addends = dynamic_value(object, DT_PLTREL) == DT_RELA;
-    return table_names(object, DT_JMPREL, DT_PLTRELSZ, has_addends, name) ||
-           table_names(object, DT_RELA, DT_RELASZ, true, name) ||
-           table_names(object, DT_REL, DT_RELSZ, false, name);
-}
-
-/* A layer that comes second is never called, so this runs at load. It cannot stop a program that
- * has no APR: only one with pool functions of its own, ahead of these. */
-__attribute__((constructor)) static void require_first_place(void)
-{
-    const struct link_map *const own = definition_at(&has_passed).object;
-    for (size_t i = 0; i < WITNESS_COUNT; i++) {
-        const struct definition first = definition_at(dlsym(RTLD_DEFAULT, witnesses[i]));
-        if (first.object && first.object != own)
-            refuse(first.path, first.object->l_prev
-                                   ? "it is loaded first; link -ltarn-apr before it, or use "
-                                     "LD_PRELOAD"
-                                   : "APR is linked into it statically");
-    }
+    const struct tn_loaded layer = require_first_place();
+    const struct tn_loaded apr = tn_loaded_definer(layer.position, "apr_vformatter");
+    if (!apr.position)
+        refuse("libapr", loaded_first);
+    const char *const flaw = flaw_of(&apr);
+    if (flaw)
+        refuse(apr.path, flaw);
+    if (tn_loaded_definer(layer.position, "apr_pool_get_tag").position == apr.position)
+        refuse(apr.path, "it has the further pool functions of APR 2");
+    if (has_failed_to_redirect && getenv("APR_DEEPBIND"))
+        refuse(apr.path, "APR_DEEPBIND is set, and the system forbids changing its symbol table");
+    char copy[PATH_MAX];
+    if (tn_apr_find_private_copy(&layer, &apr, copy))
+        refuse(copy, "another libapr was loaded in its place; add this one to LD_PRELOAD, after "
+                     "libtarn-apr.so");
 }
 
 void tn_apr_require_interposition(void)
 {
     if (TN_LIKELY(TN_LOAD(has_passed)))
         return;
-    require_first_place();
-    const struct definition apr = definition_at(dlsym(RTLD_NEXT, "apr_vformatter"));
-    if (!apr.object)
-        refuse("libapr", "it is loaded first; link -ltarn-apr before it, or use LD_PRELOAD");
-    if (imports(apr.object, "apr_palloc_debug"))
-        refuse(apr.path, "it was built with --enable-pool-debug");
-    for (size_t i = 0; i < WITNESS_COUNT; i++)
-        if (!imports(apr.object, witnesses[i]))
-            refuse(apr.path, "it calls its own pool functions directly, as after linking with "
-                             "-Bsymbolic or -Bsymbolic-functions");
-    const struct definition newer = definition_at(dlsym(RTLD_NEXT, "apr_pool_get_tag"));
-    if (newer.object)
-        refuse(newer.path, "it has the further pool functions of APR 2");
-    dlerror(); /* the program must not find the failed look-up there */
+    const int saved_errno = errno;
+    check_libapr();
+    tn_apr_enable_reports();
+    errno = saved_errno;
     TN_STORE(has_passed, true);
 }

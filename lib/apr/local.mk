@@ -15,7 +15,9 @@ lib_libtarn_apr_la_SOURCES = \
     lib/apr/exit.c \
     lib/apr/interposition.c \
     lib/apr/lifetime.c \
+    lib/apr/loaded.c \
     lib/apr/memory.c \
+    lib/apr/private_copy.c \
     lib/apr/state.c \
     lib/apr/subprocess.c
 endif

@@ -23,7 +23,8 @@ def exported(library):
 
 def run(*command, drop_in=DROP_IN, **settings):
     environment = preload.environment(drop_in, **settings)
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
+    return subprocess.run(command, env=environment, capture_output=True, text=True,
+                          timeout=preload.PATIENCE_SECONDS)
 
 
 class WithClient(unittest.TestCase):
@@ -95,6 +96,10 @@ class Loading(WithClient):
         mock = self.mock("-DCALL_DEBUG_FORM")
         self.assert_refused(run(self.client(mock, *LINK_APR)), "libmock.so", "pool-debug")
 
+    def test_a_libapr_that_inlines_some_pool_functions_is_refused(self):
+        done = run(self.client(self.mock("-DINLINE_SOME"), *LINK_APR))
+        self.assert_refused(done, "libmock.so", "link-time optimisation")
+
     def test_apr_2_is_refused(self):
         mock = self.mock("-Wl,--defsym=apr_pool_get_tag=apr_vformatter")
         self.assert_refused(run(self.client(mock, *LINK_APR)), "libmock.so", "APR 2")
@@ -106,6 +111,55 @@ class Loading(WithClient):
     def test_a_static_libapr_is_refused_if_it_shows(self):
         client = self.client(HERE / "mock_apr.c", "-rdynamic", *LINK_APR)
         self.assert_refused(run(client), "client", "statically")
+
+    def host(self, *flags):
+        return self.build("host.c", "host", "-Wl,--no-as-needed", *flags)
+
+    def plugin(self, *flags):
+        return self.build("plugin.c", "plugin.so", "-shared", "-fPIC", *flags)
+
+    def private_libapr(self, soname):
+        """Copies the installed libapr, and gives the copy that name."""
+        image = preload.installed_libapr().read_bytes()
+        copy = self.folder / "private" / soname
+        copy.parent.mkdir(exist_ok=True)
+        copy.write_bytes(image.replace(b"libapr-1.so.0\0", f"{soname}\0".encode()))
+        return copy
+
+    def test_a_plugin_runs_on_tarn_however_it_binds(self):
+        plugin = self.plugin(*LINK_APR)
+        for host_libraries in [], LINK_APR:
+            host = self.host(*host_libraries)
+            for binding in "plain", "deep":
+                self.assert_on_tarn(run(host, binding, plugin))
+
+    def test_the_handle_of_libapr_leads_to_tarn(self):
+        names = sorted(exported(DROP_IN) - {"_exit"})
+        done = run(self.host(), "find", preload.installed_libapr(), *names)
+        self.assertEqual(done.stdout.split()[1::2], [str(DROP_IN)] * len(names))
+
+    def test_a_private_libapr_is_never_replaced_in_silence(self):
+        host = self.host()
+        for soname in "libapr-1.so.0", "libapr-x.so.0":
+            copy = self.private_libapr(soname)
+            for tags in "--enable-new-dtags", "--disable-new-dtags":
+                plugin = self.plugin(copy, f"-Wl,{tags},-rpath,/absent:$ORIGIN/private")
+                self.assertIn(str(copy), run(host, "plain", plugin, drop_in=None).stdout)
+                self.assert_refused(run(host, "plain", plugin), copy, "add this one to LD_PRELOAD")
+                done = run(host, "plain", plugin, drop_in=f"{DROP_IN} {copy}")
+                self.assert_on_tarn(done)
+                self.assertIn(str(copy), done.stdout)
+
+    def test_a_private_libapr_yields_to_the_hosts_as_it_does_without_tarn(self):
+        plugin = self.plugin(self.private_libapr("libapr-1.so.0"), "-Wl,-rpath,$ORIGIN/private")
+        self.assert_on_tarn(run(self.host(*LINK_APR), "plain", plugin))
+
+    def test_a_program_keeps_its_own_libapr(self):
+        copy = self.private_libapr("libapr-1.so.0")
+        host = self.host(copy, f"-Wl,-rpath,{copy.parent}")
+        done = run(host, "deep", self.plugin(*LINK_APR))
+        self.assert_on_tarn(done)
+        self.assertIn(str(copy), done.stdout)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,20 @@ int apr_vformatter(int (*flush_func)(apr_vformatter_buff_t *b), apr_vformatter_b
     return 0;
 }
 
+#ifndef INLINE_SOME
+/* Link-time optimisation leaves no trace of these calls. */
+void apr_terminate(void)
+{
+    apr_pool_t *pool;
+    if (apr_pool_create(&pool, NULL) == APR_SUCCESS) {
+        apr_pool_tag(pool, "mock");
+        apr_pool_cleanup_run(pool, pool, apr_pool_cleanup_null);
+    }
+    apr_pool_cleanup_for_exec();
+    apr_pool_terminate();
+}
+#endif
+
 apr_status_t apr_initialize(void)
 {
     const apr_status_t status = apr_pool_initialize();

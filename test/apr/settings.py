@@ -54,6 +54,75 @@ class SmallProgram(loading.WithClient):
         self.assertRegex(report, r"(?s)[1-9] pools are still alive.*apr_global_pool.*client")
 
 
+class Reports(loading.WithClient):
+    STATUS = 7
+
+    def setUp(self):
+        super().setUp()
+        self.profiles = self.folder / "profiles"
+        self.profiles.mkdir()
+        self.settings = {"TARN_LEAKS": "1", "TARN_PROFILE": f"{self.profiles}/heap"}
+
+    def exit_by(self, *way):
+        program = self.folder / "exits"
+        if not program.exists():
+            self.build("exits.c", "exits", "-pthread", *loading.LINK_APR)
+        done = loading.run(program, *way, **self.settings)
+        self.assertEqual(done.returncode, self.STATUS)
+        return done.stderr
+
+    def written(self):
+        return {path.name: path.read_text() for path in self.profiles.iterdir()}
+
+    def test_a_program_that_never_uses_tarn_is_silent(self):
+        mistakes = {"TARN_LEAKS": "maybe", "TARN_PROFILE": "/absent/heap"}
+        for settings in self.settings, mistakes, self.settings | {"TARN_PROFILE_INTERVAL": "often"}:
+            done = loading.run("sh", "-c", "env true; (exit 3)", **settings)
+            self.assertEqual((done.returncode, done.stderr, self.written()), (3, "", {}))
+        said = loading.run(self.client(*loading.LINK_APR), **mistakes).stderr
+        self.assertRegex(said, "ignoring TARN_LEAKS.*\n.*ignoring TARN_PROFILE")
+
+    def test_a_native_program_reports_under_the_preload(self):
+        top = loading.HERE.parent.parent
+        flags = [f"-I{top}/include", f"-I{preload.build_folder()}/include", *loading.LINK_DROP_IN]
+        program = self.build(top / "examples/first.c", "first", *flags, "-ltarn")
+        self.assertIn("0 pools are still alive", loading.run(program, **self.settings).stderr)
+        self.assertRegex(self.written()["heap"], "^heap profile: ")
+
+    def test_a_subprocess_leaves_the_profile_to_its_parent(self):
+        self.exit_by("run", self.client(*loading.LINK_APR))
+        profiles = self.written()
+        self.assertIn(f"{self.folder}/exits", profiles.pop("heap"))
+        ((name, profile),) = profiles.items()
+        self.assertRegex(name, r"^heap\.\d+$")
+        self.assertIn(f"{self.folder}/client", profile)
+
+    def test_the_profiles_of_earlier_runs_are_kept(self):
+        for name in "one", "two", "three":
+            loading.run(self.build("client.c", name, *loading.LINK_APR), **self.settings)
+        for file, name in ("heap.old", "one"), ("heap.old.1", "two"), ("heap", "three"):
+            self.assertIn(f"{self.folder}/{name}", self.written()[file])
+
+    def test_exit_reports_without_malloc_or_streams(self):
+        self.assertIn("502 pools are still alive", self.exit_by("locked"))
+        self.assertIn("MAPPED_LIBRARIES", self.written()["heap"])
+
+    def test_exit_may_interrupt_a_pool_call(self):
+        for _ in range(20):
+            self.assertRegex(self.exit_by("busy"), "still alive|a signal interrupted tarn")
+
+    def test_exit_keeps_its_status_when_nobody_reads(self):
+        for pipe in "broken", "full":
+            self.exit_by(pipe)
+
+    def test_exit_writes_nothing_on_a_signal_stack(self):
+        self.assertEqual(self.exit_by("stack"), "")
+
+    def test_the_child_of_vfork_writes_nothing(self):
+        self.assertEqual(self.exit_by("vfork").count("still alive"), 1)
+        self.assertEqual(list(self.written()), ["heap"])
+
+
 class Httpd(httpd.Httpd):
     def serve_and_restart(self, server, mpm):
         self.serve_everything(server, mpm != "prefork", CHECKED_REQUESTS)
