@@ -48,7 +48,8 @@ START_TEST(the_profiler_starts_stops_and_forgets)
     tarn_profile_stop();
     filled(pool, 64, 0);
     filled(pool, MIB, 0);
-    ck_assert_uint_eq(count_matches(profile_text(), "1: 1024 [1: 1024] @"), 2);
+    ck_assert_uint_eq(count_matches(profile_text(), "heap profile: 1: 1024 [01: 1024] @"), 1);
+    ck_assert_uint_eq(count_matches(profile_text(), "1: 1024 [1: 1024] @"), 1);
 
     FILE *const full = fopen("/dev/full", "w");
     REQUIRE_FAILS(tarn_profile_write(full), -1, ENOSPC);
@@ -57,7 +58,7 @@ START_TEST(the_profiler_starts_stops_and_forgets)
     ck_assert_int_eq(tarn_profile_start(1), 0);
     tarn_pool_clear(pool);
     ck_assert_ptr_nonnull(
-        strstr(profile_text(), "heap profile: 0: 0 [0: 0] @ heap_v2/1\n\nMAPPED"));
+        strstr(profile_text(), "heap profile: 0: 0 [00: 0] @ heap_v2/1\n\nMAPPED"));
     tarn_pool_destroy(pool);
     require_nothing_held();
 }
