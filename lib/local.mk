@@ -41,6 +41,7 @@ lib_libcore_la_LIBADD = $(UUID_LIBS) -ldl -lm
 lib_libcore_la_SOURCES = \
     lib/os/checking.c \
     lib/os/gate.c \
+    lib/os/lock.c \
     lib/os/message.c \
     lib/os/os.c \
     lib/os/own_code.c \

@@ -122,6 +122,7 @@ static struct tn_block *take_pages(struct tn_cache *cache, struct tn_node_reques
     tn_index_repay_unused(&cache->index, FIRST_MAX_FREE_BYTES);
     const struct tn_span *const span =
         tn_pages_take(request->bytes >> TN_PAGE_SHIFT, TN_SPAN_WHOLE, &request->pages);
+    request->is_from_heap = span != NULL;
     return span ? (void *)tn_span_start(span) : NULL;
 }
 

@@ -25,6 +25,7 @@ struct tn_node_request {
     size_t bytes;  /* a size that tn_block_bytes_for gives */
     bool is_exact; /* a somewhat larger node will not do */
     struct tn_page_request pages;
+    bool is_from_heap; /* out: the page heap met the request */
 };
 
 static inline tarn_memnode *tn_node_of(struct tn_block *block)

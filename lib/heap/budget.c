@@ -3,6 +3,7 @@
 /* Any thread reads and writes these. */
 static atomic_bool is_fixed;
 static _Atomic size_t fixed_ceiling_bytes;
+static _Atomic size_t cap_bytes = SIZE_MAX;
 static _Atomic size_t granted_bytes;
 static atomic_bool has_refusals;
 static _Atomic uint64_t epoch_end_ms;
@@ -19,7 +20,17 @@ static size_t most_out_bytes;
 
 size_t tn_budget_ceiling(void)
 {
-    return is_fixed ? fixed_ceiling_bytes : TN_RESERVE_BYTES + extra_bytes;
+    return is_fixed ? fixed_ceiling_bytes : tn_min(TN_RESERVE_BYTES + extra_bytes, cap_bytes);
+}
+
+size_t tn_budget_dirty_ceiling(void)
+{
+    return is_fixed ? fixed_ceiling_bytes : tn_min(TN_RESERVE_BYTES, cap_bytes);
+}
+
+void tn_budget_cap(size_t bytes)
+{
+    cap_bytes = bytes;
 }
 
 void tn_budget_fix_ceiling(size_t bytes)

@@ -17,7 +17,17 @@
 #define TN_EPOCH_MS 4000U
 
 size_t tn_budget_ceiling(void);
+
+/* The part of the ceiling that may be dirty: all of a fixed one, else the reserve. Grants come out
+ * of it. Caches should leave the page heap a quarter, or its every give needs a system call. */
+size_t tn_budget_dirty_ceiling(void);
+
 void tn_budget_fix_ceiling(size_t bytes);
+
+/* Bounds both ceilings for as long as none is fixed; SIZE_MAX lifts the bound. The caller then
+ * calls tn_pages_settle. */
+void tn_budget_cap(size_t bytes);
+
 size_t tn_budget_granted(void);
 
 /* Grants as much as it can from `least` to `most` bytes of credit, or 0. The caller then calls

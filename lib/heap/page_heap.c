@@ -5,11 +5,12 @@
 #include "heap/page_map.h"
 #include "heap/span_set.h"
 #include "os/checking.h"
+#include "os/lock.h"
 #include "os/os.h"
 #include "os/poison.h"
 #include "os/sanitizer.h"
 
-#include <pthread.h>
+#include <string.h>
 
 /* The heap grows by half of itself, within these bounds: small steps use up the kernel's count of
  * mappings, and large ones the process's limit on address space. */
@@ -25,7 +26,10 @@
 
 #define HUGE_PAGE_PAGES (TN_HUGE_PAGE_BYTES >> TN_PAGE_SHIFT)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct tn_lock lock;
+
+static atomic_size_t pins; /* any thread */
+static _Thread_local __attribute__((tls_model("initial-exec"))) size_t own_pins;
 
 /* All under the lock. */
 static struct tn_meta span_records = {.record_bytes = sizeof(struct tn_span)};
@@ -120,7 +124,7 @@ static void unmap_long_spans_locked(void)
 {
     const size_t unit_pages = pages_per_kernel_page();
     struct tn_span *span;
-    while ((span = tn_span_set_longest(&returned_spans)) &&
+    while (pins == 0 && (span = tn_span_set_longest(&returned_spans)) &&
            tn_span_bytes(span) >= MIN_UNMAP_BYTES) {
         const uintptr_t first_page = tn_round_up(span->first_page, unit_pages);
         const size_t pages = tn_round_down(end_page_of(span), unit_pages) - first_page;
@@ -186,9 +190,9 @@ static void add_huge_page_locked(void)
         return;
     span->state = TN_SPAN_MOVING;
     const bool is_lasting = tn_budget_would_keep_locked();
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
     const bool is_resident = tn_os_fill_huge_page(tn_span_start(span), is_lasting);
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     if (is_resident)
         tn_budget_note_faulted_locked(TN_HUGE_PAGE_BYTES, out_bytes + TN_HUGE_PAGE_BYTES);
     join_and_shelve_locked(span, is_resident ? TN_SPAN_FREE : TN_SPAN_RETURNED);
@@ -211,20 +215,24 @@ static struct tn_span *find_locked(size_t pages, bool is_dense)
 }
 
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
-                              struct tn_page_request *request)
+                              const struct tn_page_request *request)
 {
-    pthread_mutex_lock(&lock);
+    bool is_zeroed = false;
+    tn_lock(&lock);
     struct tn_span *span = find_locked(pages, request->is_dense);
     if (span && (span = cut_out_locked(span, span->first_page, pages))) {
         out_bytes += tn_span_bytes(span);
         tn_budget_note_demand_locked(out_bytes);
         if (span->state == TN_SPAN_RETURNED)
             tn_budget_note_faulted_locked(tn_span_bytes(span), out_bytes);
-        request->is_zeroed = span->state == TN_SPAN_RETURNED && !has_failed_to_release;
+        is_zeroed = span->state == TN_SPAN_RETURNED && !has_failed_to_release &&
+                    pages_per_kernel_page() == 1;
         span->state = (uint8_t)state;
         tn_page_map_set(span->first_page, pages, span);
     }
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
+    if (span && request->must_be_zero && !is_zeroed)
+        memset(tn_span_start(span), 0, tn_span_bytes(span));
     if (request->is_dense)
         tn_pages_settle();
     return span;
@@ -247,9 +255,9 @@ static void release_locked(struct tn_span *span)
     const uintptr_t first_page = span->first_page;
     const uintptr_t end_page = end_page_of(span);
     span->state = TN_SPAN_MOVING;
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
     const bool is_released = tn_os_release(tn_span_start(span), tn_span_bytes(span));
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     has_failed_to_release |= !is_released;
     join_and_shelve_locked(span, TN_SPAN_RETURNED);
     release_shared_page_locked(span, first_page);
@@ -289,14 +297,14 @@ void tn_pages_settle(void)
     if (free_spans.bytes <= share)
         return;
     const size_t step = tn_min(tn_budget_ceiling() / RELEASE_STEPS_PER_CEILING, RELEASE_STEP_BYTES);
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     tn_budget_note_released_locked(release_down_to_locked(tn_excess(share, step)));
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
 }
 
 static void take_back(struct tn_block *chain)
 {
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     for (; chain; chain = chain->next) {
         struct tn_span *const span = tn_pages_span_of(chain);
         if (span) {
@@ -307,7 +315,7 @@ static void take_back(struct tn_block *chain)
         }
     }
     tn_budget_note_demand_locked(out_bytes);
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
 }
 
 void tn_pages_give(struct tn_block *chain)
@@ -319,18 +327,49 @@ void tn_pages_give(struct tn_block *chain)
 
 size_t tn_pages_release_all(void)
 {
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     const size_t released_bytes = release_down_to_locked(0);
     unmap_long_spans_locked();
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
     return released_bytes;
 }
 
 void tn_pages_end_epoch(void)
 {
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     tn_budget_end_epoch_locked(out_bytes);
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
+}
+
+void *tn_pages_resize(void *start, size_t pages)
+{
+    return tn_pages_span_of(start)->pages == pages ? start : NULL;
+}
+
+bool tn_pages_could_fit_after_trim(size_t bytes)
+{
+    const size_t lacking_bytes = tn_excess(bytes, tn_pages_totals().mapped_bytes);
+    void *const probe = lacking_bytes > 0 ? tn_os_map(lacking_bytes, 1) : NULL;
+    if (probe)
+        tn_os_unmap(probe, lacking_bytes);
+    return probe || lacking_bytes == 0;
+}
+
+void tn_pages_pin(void)
+{
+    own_pins++;
+    pins++;
+}
+
+void tn_pages_unpin(void)
+{
+    pins--;
+    own_pins--;
+}
+
+void tn_pages_after_fork_in_child(void)
+{
+    pins = own_pins;
 }
 
 struct tn_span *tn_pages_span_of(const void *address)
@@ -354,10 +393,10 @@ struct tn_block *tn_pages_block_of(const void *address)
 
 struct tn_page_totals tn_pages_totals(void)
 {
-    pthread_mutex_lock(&lock);
+    tn_lock(&lock);
     const struct tn_page_totals totals = {out_bytes, free_spans.bytes, returned_spans.bytes,
                                           mapped_bytes};
-    pthread_mutex_unlock(&lock);
+    tn_unlock(&lock);
     return totals;
 }
 

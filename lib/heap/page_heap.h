@@ -6,19 +6,35 @@
 
 #include "heap/span.h"
 
-/* What the taker of pages knows, and learns. */
+/* What the taker of pages knows, and needs. */
 struct tn_page_request {
-    bool is_dense;  /* in: these pages and many more will be written, so huge pages pay */
-    bool is_zeroed; /* out: the kernel's pages that lie wholly inside read as zero */
+    bool is_dense;     /* these pages and many more will be written, so huge pages pay */
+    bool must_be_zero; /* a long span is cleared without being made resident */
 };
 
 /* Hands out a span as TN_SPAN_WHOLE or TN_SPAN_CUT, or returns NULL. */
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
-                              struct tn_page_request *request);
+                              const struct tn_page_request *request);
 
 /* Takes back the spans that these blocks begin, if any, then settles. A block that is not from the
  * heap is ignored. */
 void tn_pages_give(struct tn_block *chain);
+
+/* Makes the whole span that begins at `start` `pages` long, and returns where it now begins. It
+ * keeps its contents, and never needs memory for two copies. Returns NULL, with nothing changed, if
+ * the caller had better take another span and copy. */
+void *tn_pages_resize(void *start, size_t pages);
+
+/* After a take has failed: whether it could succeed if every cache were given up. */
+bool tn_pages_could_fit_after_trim(size_t bytes);
+
+/* While any thread has the heap pinned, memory that tn_pages_span_of has reported stays readable,
+ * though it may be freed and read as zero. Pins nest, and never wait. */
+void tn_pages_pin(void);
+void tn_pages_unpin(void);
+
+/* Drops the pins of every thread but the caller. */
+void tn_pages_after_fork_in_child(void);
 
 /* Releases free pages until they fit under the ceiling beside the credit granted. */
 void tn_pages_settle(void);
@@ -29,7 +45,7 @@ size_t tn_pages_release_all(void);
 void tn_pages_end_epoch(void);
 
 /* The handed-out span that contains `address`, or NULL. The caller either has the memory there,
- * or has stopped every thread. */
+ * or has pinned the heap. */
 struct tn_span *tn_pages_span_of(const void *address);
 
 /* The block that contains `address`, on the same terms. It may be an unused one of a cut span. */

@@ -1,6 +1,7 @@
 #include "os/os.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
@@ -161,7 +162,7 @@ void tn_os_sleep_us(unsigned microseconds)
     pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
-static void pause_core(void)
+void tn_os_pause(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
@@ -177,7 +178,27 @@ void tn_os_back_off(unsigned *turns)
     else if (++*turns > SPIN_TURNS)
         sched_yield();
     else
-        pause_core();
+        tn_os_pause();
+}
+
+static void call_futex(atomic_uint *word, int command, unsigned value, const long *timeout)
+{
+    const int saved_errno = errno;
+    syscall(SYS_futex, word, command, value, timeout, NULL, 0);
+    errno = saved_errno;
+}
+
+void tn_os_wait(atomic_uint *word, unsigned value, unsigned limit_us)
+{
+    /* The call takes seconds and nanoseconds as longs, whatever libc's time_t is. */
+    const long timeout[2] = {(long)(limit_us / US_PER_SECOND),
+                             (long)(limit_us % US_PER_SECOND) * NS_PER_US};
+    call_futex(word, FUTEX_WAIT_PRIVATE, value, timeout);
+}
+
+void tn_os_wake_one(atomic_uint *word)
+{
+    call_futex(word, FUTEX_WAKE_PRIVATE, 1, NULL);
 }
 
 static bool call_membarrier(int command)

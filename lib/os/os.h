@@ -32,6 +32,13 @@ uint64_t tn_os_now_ms(void);
 
 void tn_os_sleep_us(unsigned microseconds);
 
+/* Tells the processor that the caller is spinning. */
+void tn_os_pause(void);
+
+/* Sleeps if `word` holds `value`, until a wake, a signal or the limit. */
+void tn_os_wait(atomic_uint *word, unsigned value, unsigned limit_us);
+void tn_os_wake_one(atomic_uint *word);
+
 /* One turn of a wait for another thread: it spins, then yields, then sleeps. Start `turns` at 0. */
 void tn_os_back_off(unsigned *turns);
 

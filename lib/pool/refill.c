@@ -51,23 +51,6 @@ TN_FAST size_t use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, c
     return (size_t)(end - memory);
 }
 
-/* Memory straight from the kernel is zero already, and stays untouched. */
-static void zero(tarn_memnode *node, char *memory, size_t size, bool is_fresh)
-{
-    char *const end = memory + size;
-    char *const first_whole = (char *)tn_round_up((uintptr_t)node, tn_os_page_bytes());
-    char *const last_whole =
-        (char *)tn_round_down((uintptr_t)tn_node_end(node), tn_os_page_bytes());
-    if (!is_fresh || first_whole >= end || last_whole <= memory) {
-        memset(memory, 0, size);
-        return;
-    }
-    if (first_whole > memory)
-        memset(memory, 0, (size_t)(first_whole - memory));
-    if (last_whole < end)
-        memset(last_whole, 0, (size_t)(end - last_whole));
-}
-
 void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
 {
     const size_t padding = tn_excess(refill->alignment, TARN_ALIGNMENT_BYTES);
@@ -87,6 +70,7 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
         plan = plan_node(self, pool, needed_bytes);
     struct tn_node_request request = {
         .bytes = plan.bytes,
+        .pages.must_be_zero = refill->must_be_zero,
         .pages.is_dense =
             !plan.is_solo && needed_bytes <= DENSE_REQUEST_BYTES && tn_pool_block(pool)->next &&
             tn_node_of(tn_pool_block(pool)->next)->marked_bytes == TN_MAX_BUMP_BLOCK_BYTES &&
@@ -100,8 +84,8 @@ void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
     const size_t charged_bytes =
         use_node(pool, node, plan, memory, refill->size, tn_sampling_hidden_bytes(pool));
     tn_thread_leave(self);
-    if (refill->must_be_zero)
-        zero(node, memory, refill->size, request.pages.is_zeroed);
+    if (request.pages.must_be_zero && !request.is_from_heap)
+        memset(memory, 0, refill->size);
     return refill->is_uncharged ? memory
                                 : tn_sampling_charge(pool, memory, rounded_size, charged_bytes);
 }
