@@ -10,7 +10,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/queue.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,7 +29,8 @@ struct client {
     struct worker *worker;
     enum connection_wait wait; /* what epoll is watching for */
     int64_t deadline_ms;
-    TAILQ_ENTRY(client) link;
+    struct client *earlier; /* its neighbours in the worker's queue, or NULL */
+    struct client *later;
 };
 
 /* The first group is constant once the thread runs. The second is that thread's, until it is
@@ -45,7 +45,8 @@ struct worker {
 
     int64_t now_ms;
     int64_t resume_accepting_ms;
-    TAILQ_HEAD(client_queue, client) clients; /* earliest deadline first */
+    struct client *earliest; /* the ends of the queue of clients, in order of deadline */
+    struct client *latest;
 };
 
 static int64_t clock_ms(void)
@@ -67,13 +68,18 @@ static void enqueue_client(struct client *client)
     struct worker *const worker = client->worker;
     client->deadline_ms =
         worker->now_ms + (int64_t)worker->options->timeout_seconds * MS_PER_SECOND;
-    TAILQ_INSERT_TAIL(&worker->clients, client, link);
+    client->earlier = worker->latest;
+    client->later = NULL;
+    *(worker->latest ? &worker->latest->later : &worker->earliest) = client;
+    worker->latest = client;
 }
 
 static void dequeue_client(void *data)
 {
     struct client *const client = data;
-    TAILQ_REMOVE(&client->worker->clients, client, link);
+    struct worker *const worker = client->worker;
+    *(client->earlier ? &client->earlier->later : &worker->earliest) = client->later;
+    *(client->later ? &client->later->earlier : &worker->latest) = client->earlier;
 }
 
 /* Every step leaves its undoing to the pool, so the caller has one thing to do on failure. */
@@ -149,7 +155,7 @@ static int run_timers(struct worker *worker)
     if (worker->resume_accepting_ms <= worker->now_ms)
         resume_accepting(worker);
     const struct client *first;
-    while ((first = TAILQ_FIRST(&worker->clients)) && first->deadline_ms <= worker->now_ms)
+    while ((first = worker->earliest) && first->deadline_ms <= worker->now_ms)
         tarn_pool_destroy(first->connection.pool);
 
     int64_t next_ms = worker->resume_accepting_ms;
@@ -197,7 +203,6 @@ int worker_start(tarn_pool *server, int listener, const struct options *options)
                               .listener = listener,
                               .epoll = descriptor_adopt(server, epoll_create1(0)),
                               .stop_event = descriptor_adopt(server, eventfd(0, 0))};
-    TAILQ_INIT(&worker->clients);
     if (worker->epoll < 0 || worker->stop_event < 0 ||
         watch(worker, EPOLL_CTL_ADD, worker->stop_event, EPOLLIN, NULL) != 0)
         return -1;

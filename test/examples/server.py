@@ -329,7 +329,7 @@ class CommandLine(unittest.TestCase):
             port = taken.getsockname()[1]
             result = self.run_server("--port", str(port))
         self.assertEqual(result.returncode, 1)
-        self.assertIn(f"port {port}: Address already in use", result.stderr)
+        self.assertRegex(result.stderr, f"port {port}: Address (already )?in use")
 
 
 if __name__ == "__main__":

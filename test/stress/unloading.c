@@ -80,7 +80,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("unloading");
-    ADD_CASE(suite, "few", NULL, threads_outlive_a_plugin);
-    ADD_CASE(suite, "many", TAG_NATIVE, thousands_of_loads_are_flat);
+    ADD_CASE(suite, "few", TAG_GLIBC, threads_outlive_a_plugin);
+    ADD_CASE(suite, "many", TAG_NATIVE " " TAG_GLIBC, thousands_of_loads_are_flat);
     return suite;
 }

@@ -7,6 +7,7 @@
 /* Tags for tcase_set_tags, which CK_EXCLUDE_TAGS leaves out. */
 #define TAG_NATIVE "native" /* judges resident memory, rlimits or caches: not under any tool */
 #define TAG_SLOW "slow"     /* too long for Valgrind or an emulator */
+#define TAG_GLIBC "glibc"   /* needs stack traces, or a dlclose that unloads: not on musl */
 
 /* Each test program defines this. */
 Suite *test_suite(void);
