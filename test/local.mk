@@ -10,7 +10,10 @@ TIER_TEST_LIBS = test/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
 
 check_PROGRAMS += $(SUITES)
 TESTS += $(SUITES) test/install/man.sh test/install/manual.py test/install/symbols.sh
-TESTS += test/install/linking.sh
+TESTS += test/install/linking.sh test/install/system_calls.py
+
+check_PROGRAMS += test/install/workload
+test_install_workload_LDADD = lib/libtarn.la
 
 TEST_EXTENSIONS = .sh .py
 SH_LOG_COMPILER = $(SHELL)
