@@ -9,4 +9,11 @@ bench: $(lib_LTLIBRARIES)
 bench-docs: $(lib_LTLIBRARIES)
 	@$(RUN_BENCH) --write-docs
 
+# Apache httpd with and without the drop-in. BENCH takes the arguments of `bench/httpd --help`.
+.PHONY: bench-httpd
+if HAVE_APR
+bench-httpd: $(lib_LTLIBRARIES)
+	@CC='$(CC)' python3 $(srcdir)/bench/httpd lib/.libs/libtarn-apr.so $(BENCH)
+endif
+
 TESTS += bench/report_test.py

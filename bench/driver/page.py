@@ -14,7 +14,7 @@ PAGE = SOURCE / "docs/performance.md"
 CHART = SOURCE / "docs/performance.svg"
 
 
-def conditions(rounds: int) -> str:
+def machine() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     compiler = subprocess.check_output([*COMPILER, "--version"], text=True).splitlines()[0]
     kernel = ".".join(platform.release().split(".")[:2])
@@ -22,12 +22,15 @@ def conditions(rounds: int) -> str:
         f"Measured on {len(os.sched_getaffinity(0))} cores of"
         f" {model[1] if model else 'an unnamed processor'} ({platform.machine()}),"
         f" with Linux {kernel}, {' '.join(platform.libc_ver())} and {compiler}."
-        f"\nEach time is the median of {rounds} processes."
     )
 
 
-def replace_region(name: str, markdown: str) -> None:
-    begin, end = f"<!-- begin {name}: written by bench/run -->", f"<!-- end {name} -->"
+def conditions(rounds: int) -> str:
+    return f"{machine()}\nEach time is the median of {rounds} processes."
+
+
+def replace_region(name: str, markdown: str, writer: str = "bench/run") -> None:
+    begin, end = f"<!-- begin {name}: written by {writer} -->", f"<!-- end {name} -->"
     before, _, rest = PAGE.read_text().partition(begin)
     _, found, after = rest.partition(end)
     if not found:
@@ -44,3 +47,7 @@ def write_native(results: list[Result], rounds: int) -> None:
 
 def write_drop_in(results: list[Result], rounds: int) -> None:
     replace_region("drop-in", f"{conditions(rounds)}\n\n{table.drop_in_markdown(results)}")
+
+
+def write_httpd(markdown: str) -> None:
+    replace_region("httpd", f"{machine()}\n\n{markdown}", "bench/httpd")

@@ -33,10 +33,4 @@ TESTS += \
     test/apr/httpd.py \
     test/apr/settings.py \
     test/apr/subversion.py
-
-# Memory per idle connection, requests a second, and memory over a million requests, beside stock
-# APR. BENCH takes the arguments of `bench/httpd --help`.
-bench-httpd: $(lib_LTLIBRARIES)
-	@python3 -B $(srcdir)/bench/httpd lib/.libs/libtarn-apr.so $(BENCH)
 endif
-.PHONY: bench-httpd
