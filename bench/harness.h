@@ -45,6 +45,7 @@ _Noreturn void unsupported(void);
 _Noreturn void fail(const char *cause);
 
 double now_ns(void);
+double cpu_ns(void); /* of all threads, in the program and in the kernel */
 double resident_bytes(void);
 
 /* Sorts `values`, and returns the one that the given share of them lie below. */

@@ -1,4 +1,4 @@
-/* Runs one workload on one backend and prints its figure: nanoseconds a unit, or bytes.
+/* Runs one workload on one backend and prints its figure, in the unit of its row.
  * Usage: PROGRAM WORKLOAD SEED BLOCK_BYTES */
 #include "workloads/steps.h"
 
@@ -25,6 +25,9 @@ struct workload {
 
 static const struct workload workloads[] = {
     {"churn", .batch = churn},
+    {"churn-sites", .batch = churn_sites},
+    {"churn-parents", .batch = churn_parents},
+    {"interleaved", .batch = interleaved},
     {"tagged", .batch = tagged},
     {"connection", .batch = connection},
     {"limited", .batch = limited},
@@ -38,6 +41,15 @@ static const struct workload workloads[] = {
     {"shared-allocator", .batch = shared_allocator, .is_threaded = true},
     {"threads-64", .batch = many_threads, .is_threaded = true},
     {"handoff", .batch = handoff, .is_threaded = true},
+    {"server-cpu", .probe = server_cpu, .is_threaded = true},
+    {"server-memory", .probe = server_memory, .is_threaded = true},
+    {"beside-scrape", .probe = beside_scrape, .is_threaded = true},
+    {"beside-dump", .probe = beside_dump, .is_threaded = true},
+    {"beside-trim", .probe = beside_trim, .is_threaded = true},
+    {"beside-destroy", .probe = beside_destroy, .is_threaded = true},
+    {"objects", .batch = objects},
+    {"objects-realloc", .batch = growing_objects},
+    {"objects-large", .batch = large_objects},
     {"alloc", .batch = alloc},
     {"calloc", .batch = zeroed},
     {"aligned", .batch = aligned},

@@ -26,6 +26,13 @@ class ReportTest(unittest.TestCase):
         self.assertRegex(main, "Over 2 .* mean of 2.00x; the least is 0.50x")
         self.assertRegex(timed, "Over 3 .* mean of 1.60x")
 
+    def test_a_bystander_is_left_out_of_the_mean_and_its_rivals_have_columns(self):
+        stall = Result(ROW["beside-trim"], 2.0, 1.0, None, "tcmalloc", 900.0, {"tcmalloc": 900.0})
+        self.assertEqual(table.summary([*RESULTS, stall]), table.summary(RESULTS))
+        heading, _, line = (text.split(" | ") for text in table.group_table([stall]).split("\n"))
+        cells = dict(zip(heading, line, strict=True))
+        self.assertEqual((cells["glibc"], cells["tcmalloc"], cells["Lead"]), ("-", "900", "450x"))
+
     def test_rows_without_a_lead_are_listed_worst_first(self):
         self.assertEqual(
             table.not_leading(RESULTS).splitlines(),
@@ -53,6 +60,18 @@ class ReportTest(unittest.TestCase):
         self.assertIn("second figures", text)
         self.assertEqual(text.split("<!-- begin")[0], original.split("<!-- begin")[0])
         self.assertEqual(text.split("<!-- end results")[1], original.split("<!-- end results")[1])
+
+    def test_the_page_has_a_region_for_httpd_and_describes_every_row(self):
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "page.md")
+            copy.write_text(page.PAGE.read_text())
+            with mock.patch.object(page, "PAGE", copy):
+                page.write_httpd("new figures")
+            self.assertIn("new figures\n\n<!-- end httpd", copy.read_text())
+        descriptions = page.PAGE.read_text().partition("## The rows")[2]
+        for row in ROWS:
+            self.assertIn(f"`{row.base.split('-')[0]}-*`" if row.trace else f"`{row.base}`",
+                          descriptions)
 
     def test_every_row_has_finalists(self):
         self.assertEqual(read_ranking().keys(), ROW.keys())

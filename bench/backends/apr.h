@@ -80,3 +80,4 @@ HOT cleanup *pool_defer(pool *p, void *data)
 #define node_alloc apr_allocator_alloc
 #define node_data(node) (((apr_memnode_t *)(node))->first_avail)
 #define node_free apr_allocator_free
+#define thread_node_source() thread_allocator

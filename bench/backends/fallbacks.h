@@ -80,8 +80,30 @@ static inline void *lacking(const void *subject, ...)
 #define pool_printf lacking
 #endif
 
-#ifndef pool_set_tag
+/* A program that only labels its pools does without where the library has no tags. */
+#ifdef pool_set_tag
+#define pool_offer_tag pool_set_tag
+#else
 #define pool_set_tag lacking
+#define pool_offer_tag(p, tag) ((void)(p), (void)(tag))
+#endif
+
+#ifndef object_alloc
+#define object_alloc lacking
+#define object_realloc lacking
+#define object_free lacking
+#endif
+
+#ifndef BACKEND_HAS_HEAP_CALLS
+#define BACKEND_HAS_HEAP_CALLS 0
+#define heap_scrape unsupported
+#define heap_dump lacking
+#define heap_trim unsupported
+#endif
+
+/* Whether more than the start of an allocation may be written. */
+#ifndef BACKEND_HAS_MEMORY
+#define BACKEND_HAS_MEMORY 1
 #endif
 
 #ifndef pool_set_limit
@@ -96,6 +118,7 @@ typedef void allocator;
 #define pool_create_owning lacking
 #define pool_cache_nothing(p) ((void)(p))
 #define node_source_create() NULL
+#define thread_node_source() NULL
 #define node_alloc(source, size) ((void)(source), malloc(size))
 #define node_data(node) (node)
 #define node_free(source, node) free(node)

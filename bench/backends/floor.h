@@ -42,3 +42,14 @@ typedef char allocator;
 #define node_alloc pool_alloc
 #define node_data(node) (node)
 #define node_free pool_create_with
+#define thread_node_source() NULL
+
+#define BACKEND_HAS_MEMORY 0
+#define object_alloc pool_alloc
+#define object_realloc(p, object, size) pool_realloc(p, object, 0, size)
+#define object_free pool_create
+
+#define BACKEND_HAS_HEAP_CALLS 1
+#define heap_scrape() ((void)0)
+#define heap_dump(out) ((void)(out))
+#define heap_trim() ((void)0)

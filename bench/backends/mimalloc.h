@@ -41,3 +41,6 @@ HOT pool *pool_clear(pool *p)
 #define pool_defer(p, data) push_cleanup(&(p)->cleanups, pool_alloc(p, sizeof(cleanup)), data)
 #define pool_calloc(p, size) mi_heap_zalloc((p)->heap, size)
 #define pool_alloc_aligned(p, size, alignment) mi_heap_malloc_aligned((p)->heap, size, alignment)
+#define object_alloc pool_alloc
+#define object_realloc(p, object, size) mi_heap_realloc((p)->heap, object, size)
+#define object_free mi_free

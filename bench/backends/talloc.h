@@ -50,6 +50,9 @@ HOT void pool_cancel(pool *p, cleanup *record, void *data)
 #define pool_strdup talloc_strdup
 #define pool_printf talloc_asprintf
 #define pool_set_tag talloc_set_name_const
+#define object_alloc talloc_size
+#define object_realloc talloc_realloc_size
+#define object_free talloc_free
 
 /* talloc has no other way to set a limit. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

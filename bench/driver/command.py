@@ -54,7 +54,7 @@ def run_rows(runner: Runner, rows: list[Row], options: argparse.Namespace) -> li
     for row in rows:
         if options.drop_in:
             lineup = drop_in_lineup(options.build_tree)
-        elif native := native_lineup(options.build_tree, row.build, options.peers):
+        elif native := native_lineup(options.build_tree, row, options.peers):
             lineup = native
         else:
             continue

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from . import BENCH, SOURCE, BenchError
-from .rows import Build
+from .rows import Build, Row
 
 COMPILER = tuple(shlex.split(os.environ.get("CC", "cc")))
 COMMON_FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-pthread", "-D_GNU_SOURCE", f"-I{BENCH}")
@@ -115,15 +115,21 @@ def static_peers(prefix: Path | None) -> dict[str, Contender]:
     return peers
 
 
+def installed_mallocs(prefix: Path | None) -> dict[str, tuple[str, ...]]:
+    """What to preload for each."""
+    found = {
+        "tcmalloc": find_library("libtcmalloc_minimal.so", prefix),
+        "mimalloc": find_library("libmimalloc.so"),
+    }
+    return {"glibc": (), **{name: (path,) for name, path in found.items() if path}}
+
+
 def installed_peers(compiler: tuple[str, ...], prefix: Path | None) -> dict[str, Contender]:
     peers = {}
     on_malloc = {"obstack": Contender(Program("obstack", compiler))}
-    mallocs: dict[str, tuple[str, ...]] = {"": ()}
-    if tcmalloc := find_library("libtcmalloc_minimal.so", prefix):
-        mallocs["+tcmalloc"] = (tcmalloc,)
-    if mimalloc := find_library("libmimalloc.so"):
-        mallocs["+mimalloc"] = (mimalloc,)
-        peers["mimalloc-heap"] = Contender(Program("mimalloc", compiler, (mimalloc,)))
+    mallocs = installed_mallocs(prefix)
+    if "mimalloc" in mallocs:
+        peers["mimalloc-heap"] = Contender(Program("mimalloc", compiler, mallocs["mimalloc"]))
     if flags := package_flags("apr-1"):
         peers["apr"] = Contender(Program("apr", compiler, flags))
         # Debian's APR maps its nodes itself; other builds take them from malloc.
@@ -136,20 +142,27 @@ def installed_peers(compiler: tuple[str, ...], prefix: Path | None) -> dict[str,
     for name, peer in on_malloc.items():
         for block in BLOCK_BYTES.get(name, (0,)):
             sized_name = f"{name}/{block}" if name in BLOCK_BYTES else name
-            for suffix, malloc in mallocs.items():
+            for malloc_name, malloc in mallocs.items():
+                suffix = f"+{malloc_name}" if malloc else ""
                 preload = peer.preload + malloc
                 peers[sized_name + suffix] = Contender(peer.program, preload, block, peer.host)
     return peers
 
 
-def native_lineup(build_tree: Path, build: Build, prefix: Path | None) -> Lineup | None:
-    """None if the build needs a compiler that is not installed."""
+def native_lineup(build_tree: Path, row: Row, prefix: Path | None) -> Lineup | None:
+    """None if the row needs a compiler that is not installed."""
+    build = row.build
     if build is Build.CLANG and not find_program("clang"):
         return None
     compiler = ("clang",) if build is Build.CLANG else COMPILER
     peers = installed_peers(compiler, prefix)
     if build is Build.STATIC:
         peers |= static_peers(prefix)
+    for name, malloc in installed_mallocs(prefix).items():
+        if name in row.rivals:
+            peers[name] = Contender(Program("plain", compiler, ("-ldl",)), malloc)
+    if row.has_only_rivals:
+        peers = {name: peer for name, peer in peers.items() if name in (*row.rivals, "apr")}
     floor = Contender(Program("floor", compiler))
     return Lineup(tarn_contender(build_tree, build, compiler), floor, peers)
 

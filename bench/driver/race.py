@@ -1,9 +1,9 @@
 """Chooses a row's peers, and sets tarn against the best of them."""
 
+import dataclasses
 import json
 import statistics
 import sys
-from dataclasses import dataclass
 
 from . import BENCH, BenchError
 from .contenders import Contender, Lineup
@@ -19,7 +19,7 @@ HEAT_ROUNDS = (1, 3)
 LEAST_FIGURE = 0.001
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Result:
     row: Row
     tarn: float
@@ -27,6 +27,7 @@ class Result:
     apr: float | None
     peer_name: str | None  # the best one
     peer: float | None
+    rivals: dict[str, float] = dataclasses.field(default_factory=dict)
 
     @property
     def lead(self) -> float | None:
@@ -82,7 +83,7 @@ def finalists(runner: Runner, row: Row, peers: dict[str, Contender]) -> list[str
 
 def race(runner: Runner, row: Row, lineup: Lineup, rounds: int) -> Result | None:
     """None if tarn's side has no way to do the row, as APR's interface has no limits."""
-    names = [*finalists(runner, row, lineup.peers), "apr"]
+    names = [*finalists(runner, row, lineup.peers), *row.rivals, "apr"]
     field = {name: lineup.peers[name] for name in names if name in lineup.peers}
     # Resident memory hardly varies, and the floor is only there for scale.
     figures = medians(runner, row, field | {"tarn": lineup.tarn}, rounds if row.is_timed else 1)
@@ -92,4 +93,5 @@ def race(runner: Runner, row: Row, lineup: Lineup, rounds: int) -> Result | None
     tarn = figures.pop("tarn")
     best = min(figures, key=figures.__getitem__, default=None)
     best_figure = figures[best] if best else None
-    return Result(row, tarn, floor.get("floor"), figures.get("apr"), best, best_figure)
+    rivals = {name: figures[name] for name in row.rivals if name in figures}
+    return Result(row, tarn, floor.get("floor"), figures.get("apr"), best, best_figure, rivals)

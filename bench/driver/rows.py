@@ -11,8 +11,19 @@ class Group(Enum):
     CORE = "Core workloads"
     TRACES = "Recorded programs"
     FEATURES = "Other calls and shapes"
+    OBJECTS = "Objects"
+    SERVER = "A server of 200 threads"
+    BYSTANDER = "A bystander's longest request"
     BUILDS = "Other builds"
     FOOTPRINT = "Resident memory"
+
+
+# The peers that always run on a group's rows, and have columns of their own.
+RIVALS = {
+    Group.OBJECTS: ("glibc", "tcmalloc", "mimalloc", "mimalloc-heap", "talloc/0"),
+    Group.SERVER: ("glibc", "tcmalloc"),
+    Group.BYSTANDER: ("glibc", "tcmalloc"),
+}
 
 
 class Build(Enum):
@@ -35,7 +46,21 @@ class Row:
 
     @property
     def is_timed(self) -> bool:
-        return self.group is not Group.FOOTPRINT
+        return not self.unit.startswith("bytes")
+
+    @property
+    def is_in_mean(self) -> bool:
+        """A longest wait can differ a thousandfold, and would swamp the other rows."""
+        return self.is_timed and self.group is not Group.BYSTANDER
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        return RIVALS.get(self.group, ())
+
+    @property
+    def has_only_rivals(self) -> bool:
+        """Whether, APR apart, no other peer takes part."""
+        return self.group in (Group.OBJECTS, Group.BYSTANDER)
 
 
 def rows_of(group: Group, names_by_unit: dict[str, str]) -> list[Row]:
@@ -66,10 +91,14 @@ FEATURES = rows_of(
         ),
         "ns/allocation": "calloc aligned realloc append nodes",
         "ns/string": "strcat",
-        "ns/pool": "tagged wide deep",
+        "ns/pool": "churn-sites churn-parents tagged wide deep",
+        "ns/request": "interleaved",
         "ns": "create-p99.9 destroy-p99.9",
     },
 )
+OBJECTS = rows_of(Group.OBJECTS, {"ns/change": "objects objects-realloc objects-large"})
+SERVER = rows_of(Group.SERVER, {"ns/request": "server-cpu", "bytes": "server-memory"})
+BYSTANDER = rows_of(Group.BYSTANDER, {"µs": "beside-scrape beside-dump beside-trim beside-destroy"})
 BUILDS = [
     replace(row, group=Group.BUILDS, build=build)
     for build in (Build.STATIC, Build.CLANG)
@@ -80,4 +109,4 @@ FOOTPRINT = rows_of(
     Group.FOOTPRINT,
     {"bytes/pool": "mem-tiny mem-idle mem-request", "bytes": "mem-burst mem-survivors"},
 )
-ROWS = CORE + TRACES + FEATURES + BUILDS + FOOTPRINT
+ROWS = CORE + TRACES + FEATURES + OBJECTS + SERVER + BYSTANDER + BUILDS + FOOTPRINT

@@ -29,12 +29,13 @@ def cells(result: Result) -> list[str]:
 
 
 def terminal_line(result: Result) -> str:
-    return TERMINAL_LINE.format(*cells(result))
+    rivals = ", ".join(f"{name} {figure_text(figure)}" for name, figure in result.rivals.items())
+    return TERMINAL_LINE.format(*cells(result)) + (f" ({rivals})" if rivals else "")
 
 
 def summary(results: list[Result]) -> list[str]:
     """A sentence on the main rows, and one on all timed rows if there are others."""
-    timed = [result for result in results if result.row.is_timed]
+    timed = [result for result in results if result.row.is_in_mean]
     main = [result for result in timed if result.row.group in (Group.CORE, Group.TRACES)]
     scopes = {"core and recorded": main} | ({"timed": timed} if timed != main else {})
     sentences = []
@@ -54,8 +55,15 @@ def markdown_table(heading: list[str], text_columns: set[int], lines: list[list[
 
 
 def group_table(results: list[Result]) -> str:
-    heading = ["Row", "Floor", "tarn", "APR", "Best peer", "Lead", "Which peer", "Unit"]
-    return markdown_table(heading, {0, 6, 7}, [[*cells(each), each.row.unit] for each in results])
+    """The rows share a group, and so their rivals, whose columns follow APR's."""
+    rivals = results[0].row.rivals
+    heading = ["Row", "Floor", "tarn", "APR", *rivals, "Best peer", "Lead", "Which peer", "Unit"]
+    lines = []
+    for result in results:
+        *first, best, lead, best_name = cells(result)
+        figures = (figure_text(result.rivals.get(name)) for name in rivals)
+        lines.append([*first, *figures, best, lead, best_name, result.row.unit])
+    return markdown_table(heading, {0, len(heading) - 2, len(heading) - 1}, lines)
 
 
 def not_leading(results: list[Result]) -> str:

@@ -3,7 +3,14 @@
 
 enum {
     CHURNS_PER_BATCH = 20000,
+    CHURN_SITES = 4,
+    CHURN_PARENTS = 1024,
     CONNECTIONS_PER_BATCH = 2000,
+    OPEN_REQUESTS = 256,
+    /* A request ends up with about 8 KiB, as in the recorded servers. */
+    STEPS_PER_REQUEST = 8,
+    OBJECTS_PER_STEP = 16,
+    STEPS_PER_BATCH = 40000,
     /* Far more than a connection needs: the row measures the accounting. */
     LIMIT_BYTES = KIB * KIB,
     /* Too many to stay in the processor's private caches. */
@@ -20,6 +27,58 @@ long churn(void)
     for (unsigned i = 0; i < CHURNS_PER_BATCH; i++)
         pool_destroy(accept_into(pool_create(root)));
     return CHURNS_PER_BATCH;
+}
+
+/* Each line is a call site of its own. */
+long churn_sites(void)
+{
+    for (unsigned i = 0; i < CHURNS_PER_BATCH; i += CHURN_SITES) {
+        pool_destroy(accept_into(pool_create(root)));
+        pool_destroy(accept_into(pool_create(root)));
+        pool_destroy(accept_into(pool_create(root)));
+        pool_destroy(accept_into(pool_create(root)));
+    }
+    return CHURNS_PER_BATCH;
+}
+
+/* The first batch opens the parents. */
+static void open_parents(unsigned count)
+{
+    for (unsigned i = 0; i < count && !open_pools[i]; i++)
+        open_pools[i] = open_in(pool_create(root), i);
+}
+
+long churn_parents(void)
+{
+    open_parents(CHURN_PARENTS);
+    for (unsigned i = 0; i < CHURNS_PER_BATCH; i++)
+        pool_destroy(accept_into(pool_create(open_pools[next_random() % CHURN_PARENTS])));
+    return CHURNS_PER_BATCH;
+}
+
+/* An event loop: each step takes the request of a random connection a little further. */
+long interleaved(void)
+{
+    struct request {
+        pool *pool;
+        unsigned steps;
+    } requests[OPEN_REQUESTS] = {0};
+    open_parents(OPEN_REQUESTS);
+    for (unsigned i = 0; i < STEPS_PER_BATCH; i++) {
+        const unsigned index = next_random() % OPEN_REQUESTS;
+        struct request *const request = &requests[index];
+        if (!request->pool)
+            request->pool = accept_into(pool_create(open_pools[index]));
+        use_small(request->pool, i * REQUEST_STRIDE, OBJECTS_PER_STEP);
+        if (++request->steps == STEPS_PER_REQUEST) {
+            pool_destroy(request->pool);
+            *request = (struct request){0};
+        }
+    }
+    for (unsigned i = 0; i < OPEN_REQUESTS; i++)
+        if (requests[i].pool)
+            pool_destroy(requests[i].pool);
+    return STEPS_PER_BATCH / STEPS_PER_REQUEST;
 }
 
 long tagged(void)

@@ -13,7 +13,6 @@ enum {
 
     BLOCK_SETS_PER_BATCH = 500,
     BLOCKS_PER_SET = 16,
-    SMALLEST_BLOCK_BYTES = 4 * KIB,
     BUFFER_OCTAVES = 7, /* up to 512 KiB */
     NODE_OCTAVES = 4,   /* up to 64 KiB */
 
@@ -84,12 +83,6 @@ long doubling(void)
 long append(void)
 {
     return grow_buffers(false);
-}
-
-HOT size_t random_block_bytes(unsigned octaves)
-{
-    const size_t base = (size_t)SMALLEST_BLOCK_BYTES << next_random() % octaves;
-    return base + next_random() % base;
 }
 
 long buffers(void)

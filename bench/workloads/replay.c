@@ -16,7 +16,14 @@ enum kind {
     CANCEL = 'K',   /* the cleanup's number */
     CLEAR = 'C',
     DESTROY = 'D',
+    TAG = 'T', /* the tag's length */
+    /* These have the number of a raw node in place of the pool's. */
+    TAKE_NODE = 'B', /* the size */
+    FREE_NODE = 'F',
 };
+
+/* Each tag is an end of this text, so tags of one length are the same. */
+static const char tag_text[] = "the quick brown fox jumps over the lazy dog, and then runs away";
 
 struct step {
     char kind;
@@ -52,15 +59,34 @@ static void forget_children(unsigned parent)
     }
 }
 
+/* What the argument of a call must be below; 0 for an unknown kind. */
+static unsigned long argument_bound(char kind)
+{
+    switch (kind) {
+    case NEW:
+        return MAX_POOLS;
+    case ALLOCATE:
+    case TAKE_NODE:
+        return UINT32_MAX;
+    case TAG:
+        return sizeof tag_text;
+    case REGISTER:
+    case CANCEL:
+    case CLEAR:
+    case DESTROY:
+    case FREE_NODE:
+        return MAX_STEPS;
+    default:
+        return 0;
+    }
+}
+
 static struct step parse_call(const char *line)
 {
     char *rest;
     const unsigned long number = strtoul(line + 1, &rest, DECIMAL_BASE);
     const unsigned long argument = strtoul(rest, &rest, DECIMAL_BASE);
-    const unsigned long bound = *line == ALLOCATE ? UINT32_MAX
-                                : *line == NEW    ? MAX_POOLS
-                                                  : MAX_STEPS;
-    if (!strchr("NARKCD", *line) || *rest != '\n' || number >= MAX_POOLS || argument >= bound)
+    if (*rest != '\n' || number >= MAX_POOLS || argument >= argument_bound(*line))
         fail("the trace has a line that is no call");
     return (struct step){*line, (uint16_t)number, (uint32_t)argument};
 }
@@ -105,6 +131,8 @@ long replay(void)
 {
     static pool *live[MAX_POOLS];
     static cleanup *handles[MAX_STEPS];
+    static void *raw_nodes[MAX_POOLS];
+    allocator *const source = thread_node_source();
     if (step_count == 0)
         load_trace();
     const uint32_t *size = sizes;
@@ -130,6 +158,16 @@ long replay(void)
             break;
         case CANCEL:
             cancel(p, handles[step->argument], handles + step->argument);
+            break;
+        case TAG:
+            pool_offer_tag(p, &tag_text[sizeof tag_text - 1 - step->argument]);
+            break;
+        case TAKE_NODE:
+            raw_nodes[step->pool] = node_alloc(source, step->argument);
+            touch(node_data(raw_nodes[step->pool]));
+            break;
+        case FREE_NODE:
+            node_free(source, raw_nodes[step->pool]);
             break;
         }
     }

@@ -12,6 +12,8 @@ enum {
     FILE_BYTES = 64,
     REQUEST_OBJECTS = 48,
     LOG_ENTRY_BYTES = 32,
+    SMALLEST_BLOCK_BYTES = 4 * KIB,
+    SMALLEST_PAGE_BYTES = 4 * KIB,
     /* Primes, so that successive pools start at different places among the small sizes. */
     CONNECTION_STRIDE = 7,
     REQUEST_STRIDE = 61,
@@ -30,6 +32,24 @@ HOT char *touch(void *memory)
 HOT char *use(pool *p, size_t size)
 {
     return touch(pool_alloc(p, size));
+}
+
+/* Makes all of the allocation resident. */
+HOT void use_pages(pool *p, size_t size)
+{
+    char *const memory = use(p, size);
+    if (!BACKEND_HAS_MEMORY)
+        return;
+    for (size_t offset = SMALLEST_PAGE_BYTES; offset < size; offset += SMALLEST_PAGE_BYTES)
+        touch(memory + offset);
+    touch(memory + size - 1);
+}
+
+/* From SMALLEST_BLOCK_BYTES up, with each doubling as likely as the next. */
+HOT size_t random_block_bytes(unsigned octaves)
+{
+    const size_t base = (size_t)SMALLEST_BLOCK_BYTES << next_random() % octaves;
+    return base + next_random() % base;
 }
 
 /* Returns the start of a run of SMALL_RUN sizes. */

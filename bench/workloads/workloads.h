@@ -10,6 +10,7 @@ typedef double probe(void);
 
 /* connections.c */
 batch churn, tagged, connection, limited, one_allocator, own_allocator, max_free_zero, crowd;
+batch churn_sites, churn_parents, interleaved;
 probe create_tail, destroy_tail;
 void close_crowd(void);
 
@@ -19,6 +20,15 @@ batch shared, shared_allocator, many_threads, handoff;
 /* memory.c */
 batch alloc, zeroed, aligned, doubling, append, buffers, nodes, regrow;
 probe grow;
+
+/* objects.c */
+batch objects, growing_objects, large_objects;
+
+/* server.c */
+probe server_cpu, server_memory;
+
+/* bystander.c */
+probe beside_scrape, beside_dump, beside_trim, beside_destroy;
 
 /* text.c */
 batch strings, joined, format;
