@@ -54,11 +54,16 @@ lib_libcore_la_SOURCES = \
     lib/heap/block.c \
     lib/heap/budget.c \
     lib/heap/central.c \
+    lib/heap/eviction.c \
+    lib/heap/lookup.c \
     lib/heap/meta.c \
     lib/heap/page_heap.c \
     lib/heap/page_map.c \
+    lib/heap/page_resize.c \
+    lib/heap/regions.c \
     lib/heap/sampler.c \
     lib/heap/samples.c \
+    lib/heap/shelves.c \
     lib/heap/span_set.c \
     lib/allocator/allocator.c \
     lib/allocator/cache.c \

@@ -1,5 +1,8 @@
 #include "heap/budget.h"
 
+/* Free spans of any length can be expected to join into one as long as this. */
+#define SHORT_SPAN_BYTES (2 * TN_MIB)
+
 /* Any thread reads and writes these. */
 static atomic_bool is_fixed;
 static _Atomic size_t fixed_ceiling_bytes;
@@ -7,15 +10,16 @@ static _Atomic size_t cap_bytes = SIZE_MAX;
 static _Atomic size_t granted_bytes;
 static atomic_bool has_refusals;
 static _Atomic uint64_t epoch_end_ms;
-static _Atomic size_t least_granted_bytes; /* in this epoch; a lost update does no harm */
-static _Atomic size_t most_granted_bytes;
+static atomic_bool has_missed_epochs;
 
 static _Atomic size_t extra_bytes; /* written under the page heap's lock, read anywhere */
 
 /* Under the page heap's lock. */
 static size_t released_bytes;         /* in this epoch, and not yet taken again */
 static size_t earlier_released_bytes; /* the same, of the last epoch */
-static size_t least_out_bytes;        /* in this epoch */
+static size_t longest_given_bytes;    /* of one span, in this epoch */
+static size_t earlier_longest_given_bytes;
+static size_t least_out_bytes; /* in this epoch */
 static size_t most_out_bytes;
 
 size_t tn_budget_ceiling(void)
@@ -49,22 +53,17 @@ size_t tn_budget_grant(size_t least, size_t most)
     size_t granted = granted_bytes;
     size_t amount;
     do {
-        amount = tn_min(most, tn_excess(tn_budget_ceiling(), granted));
+        amount = tn_min(most, tn_excess(tn_budget_dirty_ceiling(), granted));
         if (amount < least)
             return 0;
     } while (!atomic_compare_exchange_weak(&granted_bytes, &granted, granted + amount));
-    if (granted + amount > TN_LOAD(most_granted_bytes))
-        TN_STORE(most_granted_bytes, granted + amount);
     return amount;
 }
 
 void tn_budget_repay(size_t bytes)
 {
-    if (bytes == 0)
-        return;
-    const size_t granted = atomic_fetch_sub(&granted_bytes, bytes) - bytes;
-    if (granted < TN_LOAD(least_granted_bytes))
-        TN_STORE(least_granted_bytes, granted);
+    if (bytes > 0)
+        granted_bytes -= bytes;
 }
 
 void tn_budget_note_refusal(void)
@@ -82,9 +81,12 @@ bool tn_budget_epoch_is_over(uint64_t now_ms)
 {
     uint64_t end_ms = TN_LOAD(epoch_end_ms);
     /* The very first call only starts an epoch. */
-    return now_ms >= end_ms &&
-           atomic_compare_exchange_strong(&epoch_end_ms, &end_ms, now_ms + TN_EPOCH_MS) &&
-           end_ms != 0;
+    if (now_ms < end_ms ||
+        !atomic_compare_exchange_strong(&epoch_end_ms, &end_ms, now_ms + TN_EPOCH_MS) ||
+        end_ms == 0)
+        return false;
+    has_missed_epochs = now_ms - end_ms >= TN_EPOCH_MS;
+    return true;
 }
 
 bool tn_budget_would_keep_locked(void)
@@ -98,13 +100,22 @@ void tn_budget_note_demand_locked(size_t out_bytes)
     most_out_bytes = tn_max(most_out_bytes, out_bytes);
 }
 
+void tn_budget_note_given_locked(size_t span_bytes)
+{
+    longest_given_bytes = tn_max(longest_given_bytes, span_bytes);
+}
+
 void tn_budget_note_released_locked(size_t bytes)
 {
     released_bytes += tn_min(bytes, SIZE_MAX / 2 - released_bytes);
 }
 
-void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes)
+void tn_budget_note_faulted_locked(size_t bytes, size_t span_bytes, size_t out_bytes)
 {
+    /* A buffer that moves to ever longer spans is not taking the same memory again. */
+    if (span_bytes > SHORT_SPAN_BYTES &&
+        span_bytes > tn_max(longest_given_bytes, earlier_longest_given_bytes))
+        return;
     const size_t from_earlier = tn_min(bytes, earlier_released_bytes);
     const size_t from_now = tn_min(bytes - from_earlier, released_bytes);
     earlier_released_bytes -= from_earlier;
@@ -115,15 +126,20 @@ void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes)
     TN_ADD(extra_bytes, tn_min(from_earlier + from_now, tn_excess(in_use_bytes, extra_bytes)));
 }
 
-void tn_budget_end_epoch_locked(size_t out_bytes)
+static void end_one_epoch_locked(size_t out_bytes)
 {
-    /* A cycle that an allocator's cache serves never reaches the page heap: it shows as credit that
-     * was repaid and bought again. */
-    const size_t granted = granted_bytes;
-    const size_t cached_swing = tn_excess(atomic_exchange(&most_granted_bytes, granted),
-                                          atomic_exchange(&least_granted_bytes, granted));
-    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes + cached_swing));
+    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes));
     least_out_bytes = most_out_bytes = out_bytes;
     earlier_released_bytes = released_bytes;
     released_bytes = 0;
+    earlier_longest_given_bytes = longest_given_bytes;
+    longest_given_bytes = 0;
+}
+
+void tn_budget_end_epoch_locked(size_t out_bytes)
+{
+    end_one_epoch_locked(out_bytes);
+    /* One epoch without demand leaves nothing for a third to forget. */
+    if (atomic_exchange(&has_missed_epochs, false))
+        end_one_epoch_locked(out_bytes);
 }

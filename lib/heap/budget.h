@@ -1,9 +1,9 @@
 /* The ceiling on free resident memory, and how it is shared.
  *
  * A cache above the page heap keeps only as many bytes as it has credit for, and the page heap may
- * keep what is not granted. Unless the program fixes it, the ceiling is a reserve plus an extra:
- * memory that was released and soon taken again raises the extra, and each epoch lowers it to the
- * swing in demand that the epoch saw. */
+ * keep dirty what is not granted. Unless the program fixes it, the ceiling is a reserve plus an
+ * extra, which the page heap keeps only as lazy spans. Memory that was released and soon taken
+ * again raises the extra, and each epoch lowers it to the swing in demand that the epoch saw. */
 #ifndef TN_HEAP_BUDGET_H
 #define TN_HEAP_BUDGET_H
 
@@ -40,7 +40,8 @@ void tn_budget_repay(size_t bytes);
 void tn_budget_note_refusal(void);
 bool tn_budget_had_refusals(void);
 
-/* True for one caller in each epoch, who then calls tn_pages_end_epoch. */
+/* True for one caller in each epoch, who then calls tn_pages_end_epoch. Epochs that passed
+ * with no call end together. */
 bool tn_budget_epoch_is_over(uint64_t now_ms);
 
 /* Whether memory faulted in now counts as taken again, and so raises the extra. Under the page
@@ -49,8 +50,9 @@ bool tn_budget_would_keep_locked(void);
 
 /* The page heap's reports, under its lock. `out_bytes` is all that it has handed out. */
 void tn_budget_note_demand_locked(size_t out_bytes);
+void tn_budget_note_given_locked(size_t span_bytes);
 void tn_budget_note_released_locked(size_t bytes);
-void tn_budget_note_faulted_locked(size_t bytes, size_t out_bytes);
+void tn_budget_note_faulted_locked(size_t bytes, size_t span_bytes, size_t out_bytes);
 void tn_budget_end_epoch_locked(size_t out_bytes);
 
 #endif

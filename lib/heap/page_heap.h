@@ -1,10 +1,12 @@
-/* The page heap: maps memory, hands it out in spans, joins them again and releases what exceeds
- * the budget. Free spans and returned spans never join each other, and no two neighbours are in the
- * same one of those states. */
+/* The page heap: maps memory, hands it out in spans, joins them again and gives the kernel what
+ * exceeds the budget. A signal handler may call it whenever tn_lock_is_any_held is false.
+ *
+ * Its parts are the books (shelves.h), the address space (regions.h), the way back to the kernel
+ * (eviction.h) and the readers without a lock (lookup.h). */
 #ifndef TN_HEAP_PAGE_HEAP_H
 #define TN_HEAP_PAGE_HEAP_H
 
-#include "heap/span.h"
+#include "heap/lookup.h"
 
 /* What the taker of pages knows, and needs. */
 struct tn_page_request {
@@ -12,55 +14,45 @@ struct tn_page_request {
     bool must_be_zero; /* a long span is cleared without being made resident */
 };
 
-/* Hands out a span as TN_SPAN_WHOLE or TN_SPAN_CUT, or returns NULL. */
+/* Hands out a span as TN_SPAN_WHOLE or TN_SPAN_CUT, or returns NULL and releases nothing. */
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
                               const struct tn_page_request *request);
 
-/* Takes back the spans that these blocks begin, if any, then settles. A block that is not from the
- * heap is ignored. */
+/* Takes back the spans that these blocks begin, if any, and evicts dirty pages until they fit
+ * beside the credit granted. A block that is not from the heap is ignored. */
 void tn_pages_give(struct tn_block *chain);
 
 /* Makes the whole span that begins at `start` `pages` long, and returns where it now begins. It
- * keeps its contents, and never needs memory for two copies. Returns NULL, with nothing changed, if
- * the caller had better take another span and copy. */
+ * keeps its contents, and two copies of them are never resident. Returns NULL, with nothing
+ * changed, if memory is exhausted, or if the span is short and copying it to free pages is cheaper
+ * than faulting new ones in. */
 void *tn_pages_resize(void *start, size_t pages);
 
 /* After a take has failed: whether it could succeed if every cache were given up. */
 bool tn_pages_could_fit_after_trim(size_t bytes);
 
-/* While any thread has the heap pinned, memory that tn_pages_span_of has reported stays readable,
- * though it may be freed and read as zero. Pins nest, and never wait. */
-void tn_pages_pin(void);
-void tn_pages_unpin(void);
-
-/* Drops the pins of every thread but the caller. */
-void tn_pages_after_fork_in_child(void);
-
-/* Releases free pages until they fit under the ceiling beside the credit granted. */
+/* Brings free pages under both ceilings, and unmaps what a pin had put off. */
 void tn_pages_settle(void);
 
 /* Releases every free page, unmaps long spans, and returns the bytes released. */
 size_t tn_pages_release_all(void);
 
+/* Lowers the extra to what the epoch needed, settles, and unmaps long returned spans. */
 void tn_pages_end_epoch(void);
 
-/* The handed-out span that contains `address`, or NULL. The caller either has the memory there,
- * or has pinned the heap. */
-struct tn_span *tn_pages_span_of(const void *address);
-
-/* The block that contains `address`, on the same terms. It may be an unused one of a cut span. */
-struct tn_block *tn_pages_block_of(const void *address);
-
+/* Pages on their way to or from the kernel are in none of these figures. */
 struct tn_page_totals {
     size_t out_bytes;
-    size_t free_bytes;
-    size_t returned_bytes;
-    size_t mapped_bytes;
+    size_t free_bytes;     /* dirty or lazy */
+    size_t lazy_bytes;     /* the part of free_bytes that the kernel may take at will */
+    size_t returned_bytes; /* mapped, but not resident */
+    size_t mapped_bytes;   /* out + free + returned */
 };
 
+/* Reads counters, with no lock. */
 struct tn_page_totals tn_pages_totals(void);
 
-/* Returns NULL, or the invariant that is broken. Every thread is stopped. */
+/* Returns NULL, or the invariant that is broken. No thread is in the heap. */
 const char *tn_pages_verify(void);
 
 #endif

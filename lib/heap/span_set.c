@@ -74,6 +74,15 @@ void tn_span_set_remove(struct tn_span_set *set, struct tn_span *span)
         set->lengths_present &= ~(UINT64_C(1) << span->pages);
 }
 
+struct tn_span *tn_span_set_take_listed(struct tn_span_set *set, size_t pages)
+{
+    struct tn_span *const span =
+        pages < TN_LISTED_SPAN_PAGES ? (struct tn_span *)set->lists[pages] : NULL;
+    if (span)
+        tn_span_set_remove(set, span);
+    return span;
+}
+
 struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages)
 {
     const uint64_t adequate = pages < TN_LISTED_SPAN_PAGES ? set->lengths_present >> pages : 0;

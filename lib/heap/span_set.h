@@ -18,6 +18,9 @@ struct tn_span_set {
 void tn_span_set_add(struct tn_span_set *set, struct tn_span *span);
 void tn_span_set_remove(struct tn_span_set *set, struct tn_span *span);
 
+/* Removes and returns the listed span of just `pages` that was added last, or returns NULL. */
+struct tn_span *tn_span_set_take_listed(struct tn_span_set *set, size_t pages);
+
 /* The shortest span of at least `pages`, or NULL. */
 struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages);
 

@@ -5,10 +5,25 @@
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+/* Older C libraries lack these. An older kernel refuses them, which every caller allows for. */
+#ifndef MADV_COLD
+#define MADV_COLD 20
+#endif
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+#ifndef MADV_DONTNEED_LOCKED
+#define MADV_DONTNEED_LOCKED 24
+#endif
+
+/* Advice holds off other threads' calls of mmap. On this much it takes a millisecond or two. */
+#define ADVICE_PIECE_BYTES (16 * TN_MIB)
 
 enum {
     /* Most waits are for a few dozen instructions on another core. */
@@ -33,6 +48,8 @@ enum {
 /* Any thread; a lost update does no harm. */
 static _Atomic size_t pause_fills;
 static _Atomic size_t pause_fills_left;
+
+static atomic_bool has_asked_for_huge_pages; /* any thread sets it */
 
 /* Written by tests, read by any thread. */
 static bool (*_Atomic simulated_failure)(enum tn_os_call call);
@@ -100,13 +117,88 @@ bool tn_os_unmap(void *start, size_t bytes)
     return !is_refused(TN_OS_UNMAP) && unmap(start, bytes);
 }
 
+void *tn_os_remap(void *start, size_t bytes, size_t new_bytes)
+{
+    /* The real kernel would not align the result to a simulated page. */
+    if (is_refused(TN_OS_REMAP) || tn_os_page_bytes() != (size_t)getpagesize())
+        return NULL;
+    const int saved_errno = errno;
+    void *const mapping = mremap(start, bytes, new_bytes, MREMAP_MAYMOVE);
+    errno = saved_errno;
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+bool tn_os_is_born_locked(void *start)
+{
+    const int saved_errno = errno;
+    const bool is_locked =
+        madvise(start, tn_os_page_bytes(), MADV_DONTNEED) != 0 && errno == EINVAL;
+    errno = saved_errno;
+    return is_locked;
+}
+
+struct range {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+/* The whole pages inside a range. If there are none, the result is empty and lies at its end. */
+static struct range pages_inside(const void *start, size_t bytes)
+{
+    const uintptr_t end = (uintptr_t)start + bytes;
+    const struct range pages = {tn_round_up((uintptr_t)start, tn_os_page_bytes()),
+                                tn_round_down(end, tn_os_page_bytes())};
+    return pages.start < pages.end ? pages : (struct range){end, end};
+}
+
+static bool advise_in_pieces(struct range range, int advice)
+{
+    for (uintptr_t at = range.start; at < range.end;) {
+        const size_t bytes = tn_min(range.end - at, ADVICE_PIECE_BYTES - at % ADVICE_PIECE_BYTES);
+        if (!advise((void *)at, bytes, advice))
+            return false;
+        at += bytes;
+    }
+    return true;
+}
+
 bool tn_os_release(void *start, size_t bytes)
 {
-    const uintptr_t first = tn_round_up((uintptr_t)start, tn_os_page_bytes());
-    const uintptr_t last = tn_round_down((uintptr_t)start + bytes, tn_os_page_bytes());
-    if (first >= last)
-        return true;
-    return !is_refused(TN_OS_RELEASE) && advise((void *)first, last - first, MADV_DONTNEED);
+    const struct range pages = pages_inside(start, bytes);
+    return pages.start == pages.end ||
+           (!is_refused(TN_OS_RELEASE) && (advise_in_pieces(pages, MADV_DONTNEED) ||
+                                           advise_in_pieces(pages, MADV_DONTNEED_LOCKED)));
+}
+
+/* A huge page that is released in part stays allocated, though it leaves the resident size. Calling
+ * one of its pages cold makes the kernel split it. */
+static void split_huge_pages_at_ends(struct range pages)
+{
+    const uintptr_t last_page = pages.end - tn_os_page_bytes();
+    const bool splits_first = pages.start % TN_HUGE_PAGE_BYTES != 0;
+    if (splits_first)
+        advise((void *)pages.start, tn_os_page_bytes(), MADV_COLD);
+    if (pages.end % TN_HUGE_PAGE_BYTES != 0 &&
+        (!splits_first || tn_round_down(last_page, TN_HUGE_PAGE_BYTES) > pages.start))
+        advise((void *)last_page, tn_os_page_bytes(), MADV_COLD);
+}
+
+bool tn_os_zero(void *start, size_t bytes)
+{
+    const struct range pages = pages_inside(start, bytes);
+    if (pages.start < pages.end && TN_LOAD(has_asked_for_huge_pages))
+        split_huge_pages_at_ends(pages);
+    if (!tn_os_release(start, bytes))
+        return false;
+    memset(start, 0, pages.start - (uintptr_t)start);
+    memset((void *)pages.end, 0, (uintptr_t)start + bytes - pages.end);
+    return true;
+}
+
+bool tn_os_release_lazily(void *start, size_t bytes)
+{
+    return !is_refused(TN_OS_RELEASE_LAZILY) &&
+           advise_in_pieces(pages_inside(start, bytes), MADV_FREE);
 }
 
 static uint64_t now_us(clockid_t clock)
@@ -143,6 +235,7 @@ bool tn_os_fill_huge_page(void *start, bool is_lasting)
     const uint64_t start_us = now_us(CLOCK_MONOTONIC);
     if (is_refused(TN_OS_HUGE_PAGES) || !advise(start, TN_HUGE_PAGE_BYTES, MADV_HUGEPAGE))
         return false;
+    TN_STORE(has_asked_for_huge_pages, true);
     *(volatile char *)start = 0;
     note_huge_fault(now_us(CLOCK_MONOTONIC) - start_us);
     /* The page stays huge. Taking the advice back rejoins the mapping with its neighbours, and

@@ -18,9 +18,24 @@ void *tn_os_map(size_t bytes, size_t alignment);
 /* Fails if the kernel cannot split the mapping. */
 bool tn_os_unmap(void *start, size_t bytes);
 
-/* Gives the kernel the whole pages inside a range, which stays mapped and then reads as zero. Fails
- * on locked memory. */
+/* Lengthens a range, in place or by moving its pages, and returns its start. Returns NULL, with
+ * nothing changed, if memory is exhausted or the kernel keeps the range as several mappings. */
+void *tn_os_remap(void *start, size_t bytes, size_t new_bytes);
+
+/* Whether a mapping that is still untouched was locked as it was made, as after mlockall. */
+bool tn_os_is_born_locked(void *start);
+
+/* Gives the kernel the whole pages inside a range, which stay mapped and then read as zero. Before
+ * Linux 5.18 it fails on locked memory, perhaps part of the way through. */
 bool tn_os_release(void *start, size_t bytes);
+
+/* Releases a range that may hold parts of huge pages, and writes zeroes to what it has of the pages
+ * at its ends. */
+bool tn_os_zero(void *start, size_t bytes);
+
+/* Lets the kernel take the whole pages inside a range whenever it likes, up to their next write.
+ * Fails on locked memory. */
+bool tn_os_release_lazily(void *start, size_t bytes);
 
 /* Makes an aligned, unused huge page resident in one call, if the kernel will. For a while after
  * that has proved slow, it fills the range with small pages instead, unless the memory will be in
@@ -48,7 +63,15 @@ bool tn_os_barrier_register(void);
 /* Makes every running thread of the process pass a full memory barrier. */
 bool tn_os_barrier(void);
 
-enum tn_os_call { TN_OS_MAP, TN_OS_UNMAP, TN_OS_RELEASE, TN_OS_HUGE_PAGES, TN_OS_BARRIER };
+enum tn_os_call {
+    TN_OS_MAP,
+    TN_OS_UNMAP,
+    TN_OS_REMAP,
+    TN_OS_RELEASE,
+    TN_OS_RELEASE_LAZILY,
+    TN_OS_HUGE_PAGES,
+    TN_OS_BARRIER
+};
 
 /* Another kernel, for tests. A zero field means the real thing. */
 struct tn_os_simulation {

@@ -1,5 +1,6 @@
 /* The ceiling on free memory. The tests play the page heap's part. */
 #include "heap/budget.h"
+#include "heap/block.h"
 #include "tiers/fixture.h"
 
 START_TEST(grants_agree_with_a_model)
@@ -65,7 +66,7 @@ START_TEST(an_epoch_ends_for_one_caller)
     REQUIRE(tn_budget_epoch_is_over(start_ms + TN_EPOCH_MS));
     REQUIRE(!tn_budget_epoch_is_over(start_ms + TN_EPOCH_MS));
 
-    /* A long silence ends one epoch, not all that it lasted. */
+    /* A long silence is reported once. */
     REQUIRE(tn_budget_epoch_is_over(start_ms + 10 * TN_EPOCH_MS));
     REQUIRE(!tn_budget_epoch_is_over(start_ms + 10 * TN_EPOCH_MS + 1));
 }
@@ -80,7 +81,7 @@ static size_t extra_bytes(void)
 static void fault_in(size_t bytes)
 {
     tn_budget_note_demand_locked(bytes);
-    tn_budget_note_faulted_locked(bytes, bytes);
+    tn_budget_note_faulted_locked(bytes, TN_PAGE_BYTES, bytes);
     tn_budget_note_demand_locked(0);
 }
 
@@ -132,18 +133,62 @@ START_TEST(each_epoch_lowers_the_extra_to_its_swing)
 
     tn_budget_note_demand_locked(90 * MIB);
     tn_budget_note_demand_locked(50 * MIB);
-    REQUIRE(tn_budget_grant(30 * MIB, 30 * MIB));
     tn_budget_end_epoch_locked(50 * MIB);
-    ck_assert_uint_eq(extra_bytes(), (40 + 30) * MIB);
-
-    /* A cycle that a cache serves shows only in the credit. */
-    tn_budget_repay(20 * MIB);
-    REQUIRE(tn_budget_grant(20 * MIB, 20 * MIB));
-    tn_budget_end_epoch_locked(50 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 20 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 40 * MIB);
 
     tn_budget_end_epoch_locked(50 * MIB);
     ck_assert_uint_eq(extra_bytes(), 0);
+}
+END_TEST
+
+START_TEST(missed_epochs_end_together)
+{
+    tn_budget_epoch_is_over(TN_EPOCH_MS);
+    tn_budget_note_released_locked(100 * MIB);
+    fault_in(100 * MIB);
+    REQUIRE(tn_budget_epoch_is_over(3 * TN_EPOCH_MS - 1));
+    tn_budget_end_epoch_locked(0);
+    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+
+    fault_in(100 * MIB);
+    REQUIRE(tn_budget_epoch_is_over(5 * TN_EPOCH_MS - 1));
+    tn_budget_end_epoch_locked(0);
+    ck_assert_uint_eq(extra_bytes(), 0);
+}
+END_TEST
+
+START_TEST(ever_longer_spans_are_not_taken_again)
+{
+    tn_budget_note_given_locked(50 * MIB);
+    tn_budget_note_released_locked(50 * MIB);
+    tn_budget_note_faulted_locked(75 * MIB, 75 * MIB, 75 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 0);
+    tn_budget_note_faulted_locked(50 * MIB, 50 * MIB, 125 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 50 * MIB);
+}
+END_TEST
+
+START_TEST(credit_comes_out_of_the_reserve_alone)
+{
+    tn_budget_note_released_locked(100 * MIB);
+    fault_in(100 * MIB);
+    ck_assert_uint_eq(tn_budget_dirty_ceiling(), TN_RESERVE_BYTES);
+    ck_assert_uint_eq(tn_budget_grant(1, SIZE_MAX), TN_RESERVE_BYTES);
+}
+END_TEST
+
+START_TEST(a_cap_binds_until_the_ceiling_is_fixed)
+{
+    tn_budget_note_released_locked(100 * MIB);
+    fault_in(100 * MIB);
+    tn_budget_cap(20 * MIB);
+    REQUIRE(tn_budget_ceiling() == 20 * MIB && tn_budget_dirty_ceiling() == TN_RESERVE_BYTES);
+    tn_budget_cap(SIZE_MAX);
+    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+    tn_budget_cap(MIB);
+    REQUIRE(tn_budget_ceiling() == MIB && tn_budget_dirty_ceiling() == MIB);
+    tn_budget_fix_ceiling(50 * MIB);
+    REQUIRE(tn_budget_ceiling() == 50 * MIB && tn_budget_dirty_ceiling() == 50 * MIB);
 }
 END_TEST
 
@@ -154,7 +199,9 @@ Suite *test_suite(void)
              threads_together_stay_under_the_ceiling, a_refusal_is_told_once);
     ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
              only_memory_that_is_taken_again_raises_the_ceiling,
-             the_extra_never_exceeds_what_is_in_use, each_epoch_lowers_the_extra_to_its_swing);
+             the_extra_never_exceeds_what_is_in_use, each_epoch_lowers_the_extra_to_its_swing,
+             missed_epochs_end_together, ever_longer_spans_are_not_taken_again,
+             credit_comes_out_of_the_reserve_alone, a_cap_binds_until_the_ceiling_is_fixed);
     ADD_ROUNDS(suite, "memory of releases", NULL, 3,
                a_release_is_remembered_into_the_next_epoch_only);
     return suite;

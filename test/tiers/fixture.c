@@ -1,5 +1,7 @@
 #include "tiers/fixture.h"
 
+#include "os/lock.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,6 +10,7 @@ static uint64_t random_state;
 
 static bool count_and_judge(enum tn_os_call call)
 {
+    kernel.calls_under_lock += tn_lock_is_any_held();
     return kernel.calls[call]++ >= kernel.allowed_calls[call];
 }
 

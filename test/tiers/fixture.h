@@ -14,6 +14,7 @@ enum {
 /* Any thread may touch it. */
 struct fake_kernel {
     atomic_size_t calls[OS_CALLS];
+    atomic_size_t calls_under_lock;                     /* made by a thread that held a tn_lock */
     atomic_size_t allowed_calls[OS_CALLS];              /* later ones are refused */
     _Alignas(sizeof(uint64_t)) _Atomic uint64_t now_ms; /* 32-bit compilers differ */
 };

@@ -98,12 +98,46 @@ START_TEST(exhaustion_loses_nothing)
 }
 END_TEST
 
+START_TEST(the_lock_is_dropped_around_system_calls)
+{
+    struct tn_lock lock = {0};
+    struct tn_meta meta = begin(_i);
+    meta.lock = &lock;
+    tn_lock(&lock);
+    REQUIRE(tn_meta_take_spare(&meta) == NULL && tn_meta_reserve(&meta, RECORDS));
+    refuse_after(TN_OS_MAP, 0);
+    for (size_t i = 0; i < RECORDS; i++)
+        take(&meta, i);
+    for (size_t i = 0; i < RECORDS; i++)
+        give(&meta, i);
+    tn_meta_shrink(&meta);
+    REQUIRE(kernel.calls[TN_OS_RELEASE] > 0 && kernel.calls_under_lock == 0 && lock.is_held);
+    tn_unlock(&lock);
+}
+END_TEST
+
+START_TEST(a_slab_that_the_kernel_refuses_still_counts)
+{
+    struct tn_meta meta = begin(_i);
+    take(&meta, 0);
+    give(&meta, 0);
+    const size_t bytes = tn_meta_resident_bytes();
+    refuse_after(TN_OS_RELEASE, 0);
+    tn_meta_shrink(&meta);
+    REQUIRE(tn_meta_resident_bytes() == bytes);
+    stop_refusing(TN_OS_RELEASE);
+    tn_meta_shrink(&meta);
+    REQUIRE(tn_meta_resident_bytes() == bytes - tn_os_page_bytes());
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("metadata");
     const int rounds = PAGE_SIZES * COUNT_OF(record_sizes);
     ADD_ROUNDS(suite, "records", NULL, rounds, records_are_zeroed_and_apart,
-               exhaustion_loses_nothing);
+               exhaustion_loses_nothing, the_lock_is_dropped_around_system_calls,
+               a_slab_that_the_kernel_refuses_still_counts);
     ADD_ROUNDS(suite, "memory", TAG_NATIVE, rounds, shrinking_releases_only_idle_slabs);
     return suite;
 }

@@ -72,6 +72,10 @@ START_TEST(a_release_zeroes_just_the_whole_pages_inside)
         REQUIRE(tn_os_release(start + from, to - from));
         for (size_t at = 0; at < 4 * page; at += page)
             REQUIRE(is_filled(start + at, page, !(at >= from && at + page <= to)));
+
+        memset(start, 1, 4 * page);
+        REQUIRE(tn_os_zero(start + from, to - from) && is_filled(start + from, to - from, 0));
+        REQUIRE(is_filled(start, from, 1) && is_filled(start + to, 4 * page - to, 1));
     }
 }
 END_TEST
@@ -87,6 +91,8 @@ START_TEST(a_refusal_changes_neither_memory_nor_errno)
         refuse_after(call, 0);
     REQUIRE(!tn_os_map(1, 1) && !tn_os_unmap(start, TN_HUGE_PAGE_BYTES));
     REQUIRE(!tn_os_release(start, TN_HUGE_PAGE_BYTES) && !tn_os_fill_huge_page(start, false));
+    REQUIRE(!tn_os_zero(start, TN_HUGE_PAGE_BYTES) && !tn_os_release_lazily(start, MIB));
+    REQUIRE(!tn_os_remap(start, TN_HUGE_PAGE_BYTES, 2 * TN_HUGE_PAGE_BYTES));
     REQUIRE(!tn_os_barrier_register() && !tn_os_barrier());
     REQUIRE(*start == 1 && errno == EDOM);
     tn_os_simulate(NULL);

@@ -9,6 +9,12 @@
 
 static struct tn_span spans[16];
 
+static void set_all(uintptr_t first_page, size_t pages, struct tn_span *span)
+{
+    for (size_t i = 0; i < pages; i++)
+        tn_page_map_set(first_page + i, span);
+}
+
 START_TEST(the_map_agrees_with_an_array)
 {
     begin_round(_i);
@@ -20,7 +26,7 @@ START_TEST(the_map_agrees_with_an_array)
         const size_t pages = random_size(COUNT_OF(model) - first);
         struct tn_span *const span = random_below(3) ? &spans[step % COUNT_OF(spans)] : NULL;
         if (span)
-            tn_page_map_set(base + first, pages, span);
+            set_all(base + first, pages, span);
         else
             tn_page_map_forget(base + first, pages);
         /* A forgotten entry may stay. */
@@ -38,13 +44,13 @@ START_TEST(no_two_pages_share_an_entry)
     begin_round(_i);
     const unsigned page_bits = (unsigned)tn_min(8 * sizeof(uintptr_t), 48) - TN_PAGE_SHIFT;
     REQUIRE(tn_page_map_reserve(0, 1));
-    tn_page_map_set(0, 1, &spans[0]);
+    tn_page_map_set(0, &spans[0]);
     for (unsigned bit = 0; bit < 8 * sizeof(uintptr_t); bit++) {
         const uintptr_t page = (uintptr_t)1 << bit;
         REQUIRE(tn_page_map_get(page) == NULL);
         if (bit < page_bits) {
             REQUIRE(tn_page_map_reserve(page, 1));
-            tn_page_map_set(page, 1, &spans[1]);
+            tn_page_map_set(page, &spans[1]);
             REQUIRE(tn_page_map_get(page) == &spans[1]);
         }
     }
@@ -56,12 +62,46 @@ START_TEST(a_refused_reservation_can_be_made_again)
 {
     begin_round(_i);
     const size_t pages = 2 * LEAF_PAGES;
-    size_t refusals = 0;
-    for (refuse_after(TN_OS_MAP, 0); !tn_page_map_reserve(1, pages); refuse_after(TN_OS_MAP, 1))
-        REQUIRE(tn_page_map_get(pages) == NULL && ++refusals < 10);
-    REQUIRE(refusals >= 3); /* one for each leaf, at least */
-    tn_page_map_set(1, pages, spans);
+    refuse_after(TN_OS_MAP, 0);
+    REQUIRE(!tn_page_map_reserve(1, pages) && tn_page_map_get(pages) == NULL);
+    refuse_after(TN_OS_MAP, 1);
+    REQUIRE(tn_page_map_reserve(1, pages) && tn_page_map_reserve(2, pages));
+    set_all(1, pages, spans);
     REQUIRE(tn_page_map_get(1) == spans && tn_page_map_get(pages) == spans);
+}
+END_TEST
+
+START_TEST(every_page_of_a_covered_span_leads_to_it)
+{
+    begin_round(_i);
+    const uintptr_t base = MIDDLE_PAGES - 2 * LEAF_PAGES;
+    REQUIRE(tn_page_map_reserve(base, 4 * LEAF_PAGES));
+    static struct tn_span covered[100];
+    for (struct tn_span *span = covered; span < covered + COUNT_OF(covered); span++) {
+        const uintptr_t first = base + random_below(8) * TN_HUGE_PAGE_PAGES + random_below(2);
+        const size_t pages = random_below(20) * TN_HUGE_PAGE_PAGES + random_size(600);
+        tn_span_place(span, first, pages);
+        tn_page_map_cover(span);
+        REQUIRE(tn_page_map_get(first) == span && tn_page_map_get(first + pages - 1) == span);
+        for (uintptr_t page = first - 1; page <= first + pages; page++)
+            REQUIRE((tn_page_map_get(page) == span || tn_page_map_get_coarse(page) == span) ==
+                    (page - first < pages));
+    }
+}
+END_TEST
+
+START_TEST(a_stock_serves_any_range_of_its_length)
+{
+    begin_round(_i);
+    const uintptr_t first = MIDDLE_PAGES - 1;
+    const size_t pages = LEAF_PAGES + 2;
+    struct tn_page_map_stock stock;
+    REQUIRE(tn_page_map_stock_up(&stock, pages));
+    refuse_after(TN_OS_MAP, 0);
+    tn_page_map_reserve_from(&stock, first, pages);
+    REQUIRE(stock.next <= stock.end);
+    set_all(first, pages, spans);
+    REQUIRE(tn_page_map_get(first) == spans && tn_page_map_get(first + pages - 1) == spans);
 }
 END_TEST
 
@@ -69,7 +109,7 @@ START_TEST(forgetting_gives_the_maps_memory_back)
 {
     const size_t pages = 4 * MIB / sizeof(void *);
     REQUIRE(tn_page_map_reserve(0, pages));
-    tn_page_map_set(0, pages, spans);
+    set_all(0, pages, spans);
     const size_t full_bytes = resident_bytes();
     tn_page_map_forget(0, pages);
     ck_assert_uint_le(resident_bytes(), full_bytes - 3 * MIB);
@@ -80,7 +120,8 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("page map");
     ADD_ROUNDS(suite, "entries", NULL, PAGE_SIZES, the_map_agrees_with_an_array,
-               no_two_pages_share_an_entry, a_refused_reservation_can_be_made_again);
+               no_two_pages_share_an_entry, a_refused_reservation_can_be_made_again,
+               every_page_of_a_covered_span_leads_to_it, a_stock_serves_any_range_of_its_length);
     ADD_CASE(suite, "memory", TAG_NATIVE, forgetting_gives_the_maps_memory_back);
     return suite;
 }

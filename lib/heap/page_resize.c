@@ -1,0 +1,160 @@
+/* Changes the length of a span that is handed out. The pages that a buffer takes as it grows are
+ * not reported to the budget as faults: keeping free memory would not have saved them. */
+#include "heap/budget.h"
+#include "heap/eviction.h"
+#include "heap/page_heap.h"
+#include "heap/page_map.h"
+#include "heap/regions.h"
+#include "heap/shelves.h"
+#include "os/checking.h"
+#include "os/os.h"
+#include "os/poison.h"
+
+#include <string.h>
+
+/* Up to this length a span is better copied to dirty pages, if there are any, than remapped. */
+#define MAX_COPIED_BYTES (2 * TN_MIB)
+
+/* A shorter span is not worth the hole that remapping it leaves. */
+#define MIN_REMAPPED_BYTES (256 * TN_KIB)
+
+/* A span that the kernel cannot move is copied in such pieces, each released before the next. */
+#define COPY_PIECE_BYTES TN_HUGE_PAGE_BYTES
+
+static void note_growth_locked(size_t pages)
+{
+    TN_ADD(tn_shelves.out_bytes, pages << TN_PAGE_SHIFT);
+    tn_budget_note_demand_locked(tn_shelves.out_bytes);
+}
+
+static void note_shrinkage_locked(size_t pages)
+{
+    TN_SUBTRACT(tn_shelves.out_bytes, pages << TN_PAGE_SHIFT);
+    tn_budget_note_demand_locked(tn_shelves.out_bytes);
+}
+
+static bool shrink_locked(struct tn_span *span, size_t pages)
+{
+    struct tn_span *const tail =
+        tn_shelves_describe_locked(span->first_page + pages, span->pages - pages);
+    if (!tail)
+        return false;
+    tn_span_place(span, span->first_page, pages);
+    tn_page_map_set(tn_span_end(span) - 1, span);
+    note_shrinkage_locked(tail->pages);
+    tn_shelves_put_locked(tail, TN_SPAN_FREE);
+    tn_evict_dirty_locked();
+    return true;
+}
+
+static bool extend_locked(struct tn_span *span, size_t pages)
+{
+    const size_t added_pages = pages - span->pages;
+    struct tn_span *next = tn_shelves_at_locked(tn_span_end(span));
+    if (!next || !tn_shelves_reach_locked(next, added_pages))
+        return false;
+    next = tn_shelves_claim_locked(next, added_pages, &(struct tn_makeup){0});
+    if (!next)
+        return false;
+    tn_shelves_discard_locked(next);
+    tn_span_place(span, span->first_page, pages);
+    tn_page_map_cover(span);
+    note_growth_locked(added_pages);
+    return true;
+}
+
+/* Strikes a span out of the books so that the kernel may move it, unless a reader is about. */
+static bool try_disown_locked(struct tn_span *span)
+{
+    /* Asking first keeps a reader from missing a span that will stay where it is. */
+    if (!tn_regions_afford_hole(tn_span_bytes(span), MIN_REMAPPED_BYTES) || tn_pages_are_pinned())
+        return false;
+    tn_shelves_disown_locked(span);
+    if (!tn_pages_are_pinned())
+        return true;
+    tn_shelves_adopt_locked(span);
+    tn_shelves_hand_out_locked(span, TN_SPAN_WHOLE);
+    return false;
+}
+
+/* Has the kernel lengthen the span, wherever there is room. The page map's memory is taken first,
+ * since the move cannot be undone. */
+static void *remap(struct tn_span *span, size_t pages)
+{
+    struct tn_page_map_stock stock;
+    if ((span->first_page | span->pages | pages) % tn_pages_per_kernel_page() != 0 ||
+        !tn_page_map_stock_up(&stock, pages))
+        return NULL;
+    tn_shelves_lock();
+    const bool may_move = try_disown_locked(span);
+    tn_shelves_unlock();
+    const size_t bytes = pages << TN_PAGE_SHIFT;
+    void *const start =
+        may_move ? tn_os_remap(tn_span_start(span), tn_span_bytes(span), bytes) : NULL;
+    tn_page_map_reserve_from(&stock, tn_page_of(start), start ? pages : 0);
+    if (!may_move)
+        return NULL;
+    if (start)
+        tn_leak_note_roots(start, bytes);
+    tn_shelves_lock();
+    if (start) {
+        note_growth_locked(pages - span->pages);
+        tn_span_place(span, tn_page_of(start), pages);
+    }
+    tn_shelves_adopt_locked(span);
+    tn_shelves_hand_out_locked(span, TN_SPAN_WHOLE);
+    tn_shelves_unlock();
+    return start;
+}
+
+/* Copies the span to a new mapping, which the kernel will be able to move the next time. */
+static void *migrate(struct tn_span *span, size_t pages)
+{
+    tn_shelves_lock();
+    struct tn_span *target = tn_regions_grow_locked(pages);
+    if (target)
+        target = tn_shelves_claim_locked(target, pages, &(struct tn_makeup){0});
+    if (target) {
+        tn_shelves_hand_out_locked(target, TN_SPAN_WHOLE);
+        TN_ADD(tn_shelves.out_bytes, tn_span_bytes(target));
+    }
+    tn_shelves_unlock();
+    if (!target)
+        return NULL;
+    const size_t bytes = tn_span_bytes(span);
+    for (size_t done = 0; done < bytes; done += COPY_PIECE_BYTES) {
+        const size_t piece_bytes = tn_min(bytes - done, COPY_PIECE_BYTES);
+        memcpy(tn_span_start(target) + done, tn_span_start(span) + done, piece_bytes);
+        tn_os_release(tn_span_start(span) + done, piece_bytes);
+    }
+    tn_shelves_lock();
+    note_shrinkage_locked(span->pages);
+    tn_evict_span_locked(span);
+    tn_evict_dirty_locked();
+    tn_shelves_unlock();
+    return tn_span_start(target);
+}
+
+void *tn_pages_resize(void *start, size_t pages)
+{
+    struct tn_span *const span = tn_pages_span_of(start);
+    if (!span || pages > TN_MAX_BLOCK_BYTES >> TN_PAGE_SHIFT)
+        return NULL;
+    const size_t old_pages = span->pages;
+    if (pages == old_pages)
+        return start;
+    /* A memory checker's marks would stay behind, on pages that go to other uses. */
+    if (tn_checking_may_be_on())
+        tn_poison_allow(start, tn_span_bytes(span));
+    tn_shelves_lock();
+    const bool is_done =
+        pages < old_pages ? shrink_locked(span, pages) : extend_locked(span, pages);
+    const bool should_move = !is_done && pages > old_pages &&
+                             (tn_span_bytes(span) > MAX_COPIED_BYTES ||
+                              !tn_span_set_best_fit(tn_shelf(TN_SPAN_FREE), pages));
+    tn_shelves_unlock();
+    if (!should_move)
+        return is_done ? start : NULL;
+    void *const moved = remap(span, pages);
+    return moved ? moved : migrate(span, pages);
+}
