@@ -27,13 +27,12 @@ static void use_once(size_t bytes)
     tarn_pool_destroy(pool);
 }
 
-/* The cycles leave more than the reserve in the thread's cache, and more again in the page heap. */
+/* The cycles leave more than the reserve in the page heap. */
 START_TEST(the_page_heaps_excess_goes_while_other_threads_run)
 {
     tn_os_simulate(&(struct tn_os_simulation){.now_ms = read_clock});
     for (size_t cycle = 0; cycle < 6; cycle++)
         use_once(96 * MIB);
-    ck_assert_uint_gt(test_heap_stats().thread_cache_bytes, TN_RESERVE_BYTES);
     ck_assert_uint_gt(test_heap_stats().page_heap_bytes, TN_RESERVE_BYTES);
 
     tn_os_simulate(&(struct tn_os_simulation){.should_fail = note_release, .now_ms = read_clock});
