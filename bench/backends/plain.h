@@ -42,7 +42,18 @@ HOT pool *pool_clear(pool *p)
     return p;
 }
 
-/* tcmalloc answers to mallinfo2, but has names of its own for the other two. */
+/* tcmalloc has names of its own for these three. Under it, glibc's would find an empty heap. */
+static inline void malloc_scrape(void)
+{
+    int (*const get)(const char *property, size_t *value) =
+        dlsym(RTLD_DEFAULT, "MallocExtension_GetNumericProperty");
+    size_t bytes;
+    if (get)
+        get("generic.current_allocated_bytes", &bytes);
+    else
+        mallinfo2();
+}
+
 static inline void malloc_dump(FILE *out)
 {
     void (*const describe)(char *text, int size) = dlsym(RTLD_DEFAULT, "MallocExtension_GetStats");
@@ -72,6 +83,6 @@ static inline void malloc_release(void)
 #define object_free free
 
 #define BACKEND_HAS_HEAP_CALLS 1
-#define heap_scrape() ((void)mallinfo2())
+#define heap_scrape malloc_scrape
 #define heap_dump malloc_dump
 #define heap_trim malloc_release
