@@ -128,6 +128,8 @@ static size_t evict_locked(struct victim victim)
     release_shared_page_locked(span, first_page);
     if (span->state == TN_SPAN_RETURNED)
         release_shared_page_locked(span, end_page);
+    if (span->state == TN_SPAN_RETURNED)
+        tn_regions_unmap_islet_locked(span);
     return bytes;
 }
 

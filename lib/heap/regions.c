@@ -144,6 +144,13 @@ size_t tn_regions_unmap_locked(struct tn_span *span, size_t least_bytes)
     return 0;
 }
 
+void tn_regions_unmap_islet_locked(struct tn_span *span)
+{
+    if (!tn_regions_afford_hole(tn_span_bytes(span), MIN_HOLE_BYTES) &&
+        tn_shelves_count_neighbours_locked(span) == 0)
+        tn_regions_unmap_locked(span, 0);
+}
+
 static void unmap_down_to_locked(size_t kept_bytes)
 {
     TN_STORE(is_unmapping_owed, false);

@@ -19,6 +19,9 @@ bool tn_regions_afford_hole(size_t bytes, size_t least_bytes);
  * pinned. Returns the bytes unmapped. */
 size_t tn_regions_unmap_locked(struct tn_span *span, size_t least_bytes);
 
+/* Unmaps a returned span that is too short for the calls below, if it is all of its island. */
+void tn_regions_unmap_islet_locked(struct tn_span *span);
+
 /* Unmaps long returned spans: all of them, or those beyond what the heap may soon grow into. */
 void tn_regions_unmap_all_locked(void);
 void tn_regions_unmap_surplus_locked(void);

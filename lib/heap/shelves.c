@@ -37,7 +37,7 @@ struct tn_span *tn_shelves_at_locked(uintptr_t page)
     return span && span->state >= TN_SPAN_FREE ? span : NULL;
 }
 
-static size_t count_neighbours(const struct tn_span *span)
+size_t tn_shelves_count_neighbours_locked(const struct tn_span *span)
 {
     return (size_t)(span_at(span->first_page - 1) != NULL) + (span_at(tn_span_end(span)) != NULL);
 }
@@ -52,14 +52,14 @@ static void mark_ends_locked(struct tn_span *span, enum tn_span_state state)
 void tn_shelves_adopt_locked(struct tn_span *span)
 {
     tn_shelves.mapped_bytes += tn_span_bytes(span);
-    tn_shelves.islands = tn_shelves.islands + 1 - count_neighbours(span);
+    tn_shelves.islands = tn_shelves.islands + 1 - tn_shelves_count_neighbours_locked(span);
 }
 
 void tn_shelves_disown_locked(struct tn_span *span)
 {
     tn_span_mark(span, TN_SPAN_UNUSED);
     tn_shelves.mapped_bytes -= tn_span_bytes(span);
-    tn_shelves.islands = tn_shelves.islands + count_neighbours(span) - 1;
+    tn_shelves.islands = tn_shelves.islands + tn_shelves_count_neighbours_locked(span) - 1;
 }
 
 static void absorb_locked(struct tn_span *span, struct tn_span *neighbour)

@@ -62,6 +62,9 @@ static inline size_t tn_shelves_dirty_bytes(void)
 struct tn_span *tn_shelves_describe_locked(uintptr_t first_page, size_t pages);
 void tn_shelves_discard_locked(struct tn_span *span);
 
+/* How many of the two pages beside the span the heap has. */
+size_t tn_shelves_count_neighbours_locked(const struct tn_span *span);
+
 /* These enter a span's pages in the books as mapped, and strike them out. Either way the span is on
  * no shelf, and the caller keeps the record. */
 void tn_shelves_adopt_locked(struct tn_span *span);

@@ -266,6 +266,21 @@ START_TEST(holes_do_not_use_up_the_kernels_mappings)
 }
 END_TEST
 
+START_TEST(a_survivors_mapping_goes_with_it)
+{
+    begin_round(_i);
+    give(take_untouched(PAGES_IN(12 * MIB)));
+    const struct run before = take_untouched(PAGES_IN(4 * MIB));
+    const struct run survivor = take(3);
+    give(before);
+    tn_pages_release_all();
+    REQUIRE(tn_shelves.islands == 1 && tn_pages_totals().mapped_bytes < MIB);
+    give(survivor);
+    tn_pages_release_all();
+    REQUIRE(tn_shelves.islands == 0 && !is_mapped(survivor.start));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("eviction");
@@ -277,7 +292,7 @@ Suite *test_suite(void)
              a_huge_page_that_is_released_in_part_is_split, one_locked_page_holds_nothing_back,
              a_steady_server_makes_few_system_calls, holes_do_not_use_up_the_kernels_mappings);
     ADD_ROUNDS(suite, "mlockall", TAG_NATIVE, 2, memory_goes_back_under_mlockall);
-    ADD_ROUNDS(suite, "refusals", TAG_NATIVE, PAGE_SIZES,
+    ADD_ROUNDS(suite, "page sizes", TAG_NATIVE, PAGE_SIZES, a_survivors_mapping_goes_with_it,
                what_the_kernel_refuses_stays_free_until_it_relents);
     return suite;
 }
