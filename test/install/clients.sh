@@ -79,15 +79,17 @@ cp -R --parents "$libdir"/libtarn.* "$libdir/cmake/tarn" \
 unset LD_LIBRARY_PATH
 
 configure_cmake() {
-    cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$PWD/moved$libdir/cmake" >log 2>&1
+    cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$PWD/moved$libdir/cmake" \
+        -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >log 2>&1
 }
 
 manual_block cmake >CMakeLists.txt
-{ configure_cmake && cmake --build cmake --verbose >log 2>&1; } ||
+{ configure_cmake && cmake --build cmake >log 2>&1; } ||
     fail "the CMake client: $(cat log)"
 check_first cmake/first shared
 check_first cmake/first-static static
-grep -q -- "-isystem $PWD/moved/" log || fail "the CMake package does not use its own headers"
+grep -q -- "-isystem $PWD/moved/" cmake/compile_commands.json ||
+    fail "the CMake package does not use its own headers"
 
 finds() {
     { manual_block cmake && echo "find_package(tarn $* REQUIRED)"; } >CMakeLists.txt
