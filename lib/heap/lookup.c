@@ -3,7 +3,7 @@
 #include "heap/page_map.h"
 
 static atomic_size_t pins; /* any thread */
-static _Thread_local __attribute__((tls_model("initial-exec"))) atomic_size_t own_pins;
+static TN_THREAD_LOCAL atomic_size_t own_pins;
 
 /* A span as it was at one moment while it was handed out. */
 struct sighting {

@@ -9,7 +9,7 @@ enum {
     SLEEP_LIMIT_US = 2000
 };
 
-_Thread_local atomic_uint tn_own_lock_count;
+TN_THREAD_LOCAL atomic_uint tn_own_lock_count;
 
 void tn_lock_contend(struct tn_lock *lock)
 {

@@ -16,7 +16,7 @@ struct tn_lock {
 };
 
 /* The locks that this thread holds or is taking. Only it and its signal handlers touch this. */
-TN_SHARED _Thread_local atomic_uint tn_own_lock_count __attribute__((tls_model("initial-exec")));
+TN_SHARED TN_THREAD_LOCAL atomic_uint tn_own_lock_count;
 
 /* The slow paths of tn_lock and tn_unlock. */
 void tn_lock_contend(struct tn_lock *lock);
