@@ -19,6 +19,10 @@ PKG_PROG_PKG_CONFIG
 
 TARN_WARNINGS
 
+AC_ARG_ENABLE([assertions],
+  [AS_HELP_STRING([--enable-assertions], [check the library's own invariants, as a test build does])])
+AS_IF([test "$enable_assertions" = yes], [AC_DEFINE([TN_ASSERTIONS], [1], [Check invariants.])])
+
 PKG_CHECK_MODULES([UUID], [uuid])
 AC_CHECK_HEADERS([valgrind/memcheck.h])
 

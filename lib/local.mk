@@ -13,7 +13,8 @@ tarninlinedir = $(tarnincludedir)/inline
 tarninline_HEADERS = \
     include/tarn/inline/cleanup.h \
     include/tarn/inline/head.h \
-    include/tarn/inline/memory.h
+    include/tarn/inline/memory.h \
+    include/tarn/inline/pool.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/tarn.pc
@@ -40,7 +41,6 @@ lib_libcore_la_LDFLAGS =
 lib_libcore_la_LIBADD = $(UUID_LIBS) -ldl -lm
 lib_libcore_la_SOURCES = \
     lib/os/checking.c \
-    lib/os/gate.c \
     lib/os/lock.c \
     lib/os/message.c \
     lib/os/os.c \
@@ -49,6 +49,7 @@ lib_libcore_la_SOURCES = \
     lib/os/poison.c \
     lib/os/settings.c \
     lib/os/site.c \
+    lib/os/streams.c \
     lib/os/unwind.c \
     lib/os/version.c \
     lib/heap/block.c \
@@ -61,46 +62,56 @@ lib_libcore_la_SOURCES = \
     lib/heap/page_map.c \
     lib/heap/page_resize.c \
     lib/heap/regions.c \
-    lib/heap/sampler.c \
-    lib/heap/samples.c \
     lib/heap/shelves.c \
     lib/heap/span_set.c \
+    lib/thread/hold.c \
+    lib/thread/record.c \
+    lib/thread/thread.c \
+    lib/thread/visit.c \
     lib/allocator/allocator.c \
     lib/allocator/cache.c \
     lib/allocator/explicit.c \
-    lib/allocator/node_index.c \
     lib/allocator/reclaim.c \
-    lib/allocator/thread.c \
-    lib/allocator/totals.c \
+    lib/allocator/thread_cache.c \
     lib/pool/attributes.c \
+    lib/pool/backlog.c \
     lib/pool/cleanup.c \
     lib/pool/create.c \
-    lib/pool/data.c \
     lib/pool/exports.c \
     lib/pool/extra.c \
-    lib/pool/foreign.c \
-    lib/pool/format.c \
+    lib/pool/failure.c \
+    lib/pool/holes.c \
+    lib/pool/layer.c \
     lib/pool/limit.c \
     lib/pool/nodes.c \
-    lib/pool/process.c \
-    lib/pool/quarantine.c \
+    lib/pool/owner.c \
+    lib/pool/record.c \
     lib/pool/refill.c \
     lib/pool/release.c \
     lib/pool/reparent.c \
     lib/pool/resize.c \
-    lib/pool/sampling.c \
     lib/pool/siblings.c \
     lib/pool/sizing.c \
-    lib/pool/strings.c \
+    lib/pool/subtree_limit.c \
     lib/pool/teardown.c \
-    lib/pool/trim.c \
     lib/pool/verify.c \
     lib/pool/walk.c \
-    lib/pool/watch.c \
-    lib/pool/watch_cleanup.c \
-    lib/pool/watch_memory.c \
-    lib/pool/watch_report.c \
-    lib/pool/watch_strip.c
+    lib/pool/world.c \
+    lib/text/format.c \
+    lib/text/strings.c \
+    lib/attach/data.c \
+    lib/attach/process.c \
+    lib/check/checker.c \
+    lib/check/quarantine.c \
+    lib/check/watch.c \
+    lib/check/watch_cleanup.c \
+    lib/check/watch_memory.c \
+    lib/check/watch_report.c \
+    lib/check/watch_strip.c \
+    lib/profile/control.c \
+    lib/profile/sampler.c \
+    lib/profile/samples.c \
+    lib/profile/sampling.c
 
 # The number in the soname. It rises whenever programs must be compiled again.
 ABI_VERSION = 1

@@ -22,11 +22,11 @@ TARN_INLINE void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignm
 /** Resizes `memory`, which came from this pool with `old_size` as the size last asked for. NULL
  * allocates. Success ends the old pointer's life, and failure keeps it. The result is aligned for
  * max_align_t if it moved. Growing in small steps takes linear time and space. */
-TARN_API void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size);
+TARN_INLINE void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size);
 
-/** Ends the life of `memory` early; `size` is the size last asked for. A block of 64 KiB or more
- * goes back to the allocator at once, in O(1). A smaller one may stay until the pool is cleared.
- * NULL is ignored. */
+/** Ends the life of `memory` early; `size` is the size last asked for. It takes constant time.
+ * More than 4 KiB can be used again, and 64 KiB or more goes back to the allocator at once. Less
+ * may stay until the pool is cleared. NULL is ignored. */
 TARN_API void tarn_free(tarn_pool *pool, void *memory, size_t size);
 
 /** Returns a copy of `size` bytes, aligned for max_align_t.

@@ -25,17 +25,18 @@ TARN_API tarn_pool *tarn_pool_create_with(tarn_pool *parent, tarn_allocator *all
  * data. It then holds 64 KiB at most.
  * Threads: descendants must be quiet once the pre-cleanups have run.
  * Failure: none; it needs no memory, and no stack in proportion to depth. */
-TARN_API void tarn_pool_clear(tarn_pool *pool);
+TARN_INLINE void tarn_pool_clear(tarn_pool *pool);
 
 /** Does what tarn_pool_clear does, then ends the pool's life. NULL is ignored.
+ * A second destroy that is seen before the memory is used again aborts the program.
  * Threads: any thread, whichever created the pool. */
 TARN_API void tarn_pool_destroy(tarn_pool *pool);
 
 /** Moves a pool, with its subtree, under `parent`; NULL makes it a root. It becomes the newest
  * child, keeps its allocator and handler, and counts against its new ancestors' limits.
  * Threads: the subtree must be quiet.
- * Failure: -1, and nothing moves. EINVAL for a cycle, ENOMEM if a limit would be exceeded or memory
- * is exhausted, EBUSY if an ancestor's teardown is destroying the pool. */
+ * Failure: -1, and nothing moves. EINVAL for a cycle, ENOMEM if a limit would be exceeded, EBUSY
+ * if an ancestor's teardown is destroying the pool. */
 TARN_API int tarn_pool_reparent(tarn_pool *pool, tarn_pool *parent);
 
 /** Returns the parent, or NULL for a root. */
@@ -46,7 +47,7 @@ TARN_API tarn_pool *tarn_pool_parent(const tarn_pool *pool);
 TARN_API bool tarn_pool_is_ancestor(const tarn_pool *ancestor, const tarn_pool *pool);
 
 /** Names a pool for dumps and reports. Up to 63 bytes are copied, never half a UTF-8 character.
- * NULL removes the tag.
+ * NULL removes the tag. One of up to 20 bytes takes no memory; a longer one counts as the pool's.
  * Failure: -1 with ENOMEM. */
 TARN_API int tarn_pool_set_tag(tarn_pool *pool, const char *tag);
 
@@ -73,6 +74,9 @@ TARN_API int tarn_pool_set_oom_handler(tarn_pool *pool,
  * Failure: -1 with ENOMEM. */
 TARN_API int tarn_pool_set_limit(tarn_pool *pool, size_t bytes);
 
+/** Returns the pool's own limit, or TARN_UNLIMITED. Those of its ancestors are not counted. */
+TARN_API size_t tarn_pool_limit(const tarn_pool *pool);
+
 /** How a pool's teardown ends a subprocess before it waits for it. */
 typedef enum {
     TARN_PROCESS_WAIT,           /* send nothing */
@@ -85,5 +89,7 @@ typedef enum {
  * A process that is no longer the caller's child, as after a fork, is never signalled.
  * Failure: -1 with ENOMEM, or EINVAL if `pid` is not positive or `how` is unknown. */
 TARN_API int tarn_pool_adopt_process(tarn_pool *pool, pid_t pid, tarn_process_end how);
+
+#include <tarn/inline/pool.h>
 
 #endif

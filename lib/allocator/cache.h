@@ -1,106 +1,104 @@
-/* A thread's cache: its free[] index of the default allocator, and a bin for each size class.
+/* A cache: the free[] index of one thread or one explicit allocator.
  *
- *     index.credit_bytes + bin_credit_bytes <= max_free
- *     bin_credit_bytes = the sum of the bins' capacities, in bytes
+ *     room_bytes + the cached blocks + what is booked = quota_bytes
  *
- * Its thread touches it inside its gate, and so may a visitor. Zeroed, it caches nothing. */
+ * The quota is reserved from the heap's ceiling as it is needed, and given up when the cache is
+ * shed. Zeroed, a cache is empty and has no room. The caller has it to itself, though any thread
+ * may read the two counters. */
 #ifndef TN_ALLOCATOR_CACHE_H
 #define TN_ALLOCATOR_CACHE_H
 
-#include "allocator/node_index.h"
+#include "allocator/memnode.h"
 
-struct tn_bin {
-    struct tn_block *first;
-    unsigned vacancies; /* capacity less the blocks here */
-    unsigned capacity;
-};
+/* Nodes up to 512 KiB of data have a bin for their size. Each further bin costs every cache a word.
+ */
+#define TN_INDEXED_PAGES 129U
+#define TN_INDEXED_BYTES (TN_INDEXED_PAGES * TN_PAGE_BYTES)
+
+/* No two size classes are closer than this. */
+#define TN_CLASS_STEP_BYTES 128U
+#define TN_CLASS_BINS (TN_LARGEST_CLASS_BYTES / TN_CLASS_STEP_BYTES)
+#define TN_BIN_COUNT (TN_CLASS_BINS + TN_INDEXED_PAGES + 1)
 
 struct tn_cache {
-    bool is_starved;  /* it has next to no credit and was refused more; see tn_thread_leave */
-    bool is_cut_off;  /* it serves a signal handler, and may take no lock: it maps, and leaks */
-    bool is_adaptive; /* the program has not set max_free */
-    struct tn_bin bins[TN_CLASS_COUNT];
-    struct tn_node_index index;
-    size_t bin_credit_bytes;
-    size_t max_free;
-    size_t overflow_bytes; /* passed down for lack of room, and not yet taken again */
+    _Atomic size_t room_bytes;
+    _Atomic size_t quota_bytes;
+    struct tn_block *free[TN_BIN_COUNT]; /* by size; free[0] has the nodes that are too large */
+    unsigned next_victim;                /* the bin that eviction takes from next */
 };
 
-TN_FAST struct tn_block *tn_cache_pop_small(struct tn_cache *cache, unsigned size_class)
+/* The bin for blocks of `bytes`, which is at most TN_INDEXED_BYTES. It takes no branch. */
+TN_FAST size_t tn_bin_of(size_t bytes)
 {
-    struct tn_bin *const bin = &cache->bins[size_class];
-    struct tn_block *const block = bin->first;
+    return tn_min(bytes / TN_CLASS_STEP_BYTES, TN_CLASS_BINS + (bytes >> TN_PAGE_SHIFT));
+}
+
+/* A block of exactly `bytes`, which is at most TN_INDEXED_BYTES, or NULL. */
+TN_FAST struct tn_block *tn_cache_pop(struct tn_cache *cache, size_t bytes)
+{
+    struct tn_block **const bin = &cache->free[tn_bin_of(bytes)];
+    struct tn_block *const block = *bin;
     if (TN_LIKELY(block)) {
-        bin->first = block->next;
-        bin->vacancies++;
+        *bin = block->next;
+        TN_ADD(cache->room_bytes, bytes);
     }
     return block;
 }
 
-TN_FAST bool tn_cache_push_small(struct tn_cache *cache, unsigned size_class,
-                                 struct tn_block *block)
+/* Takes room for free memory that lies elsewhere, if there is any. */
+TN_FAST bool tn_cache_book(struct tn_cache *cache, size_t bytes)
 {
-    struct tn_bin *const bin = &cache->bins[size_class];
-    if (TN_UNLIKELY(bin->vacancies == 0))
+    size_t room_bytes;
+    if (TN_UNLIKELY(__builtin_sub_overflow(TN_LOAD(cache->room_bytes), bytes, &room_bytes)))
         return false;
-    bin->vacancies--;
-    tn_chain_push(&bin->first, block);
+    TN_STORE(cache->room_bytes, room_bytes);
     return true;
 }
 
-/* A cached block of exactly `bytes`, which is at most TN_INDEXED_BYTES, or NULL. */
-TN_FAST tarn_memnode *tn_cache_pop(struct tn_cache *cache, size_t bytes)
+/* Fails if there is no room. A block above TN_INDEXED_BYTES is a node. */
+TN_FAST bool tn_cache_push(struct tn_cache *cache, struct tn_block *block, size_t bytes)
 {
-    if (bytes < TN_PAGE_BYTES)
-        return tn_node_of(tn_cache_pop_small(cache, tn_class_of(bytes)));
-    return tn_index_pop(&cache->index, bytes);
+    if (!tn_cache_book(cache, bytes))
+        return false;
+    tn_chain_push(&cache->free[bytes <= TN_INDEXED_BYTES ? tn_bin_of(bytes) : 0], block);
+    return true;
 }
 
 /* Caches nodes from the front of a chain while there is room, and returns the rest. */
 TN_FAST struct tn_block *tn_cache_push_chain(struct tn_cache *cache, struct tn_block *chain)
 {
-    while (chain) {
-        struct tn_block *const next = chain->next;
-        const size_t bytes = tn_node_bytes(tn_node_of(chain));
-        if (bytes < TN_PAGE_BYTES ? !tn_cache_push_small(cache, tn_class_of(bytes), chain)
-                                  : !tn_index_push(&cache->index, tn_node_of(chain)))
+    for (struct tn_block *next; chain; chain = next) {
+        next = chain->next;
+        if (!tn_cache_push(cache, chain, tn_node_bytes(tn_node_of(chain))))
             break;
-        chain = next;
     }
     return chain;
 }
 
-/* These go to the heap when the cache cannot serve. Taking returns NULL if memory is exhausted. */
-struct tn_block *tn_cache_take_small(struct tn_cache *cache, unsigned size_class);
-void tn_cache_give_small(struct tn_cache *cache, unsigned size_class, struct tn_block *block);
-tarn_memnode *tn_cache_take(struct tn_cache *cache, struct tn_node_request *request);
-void tn_cache_give(struct tn_cache *cache, struct tn_block *chain);
-
-TN_FAST void tn_cache_free_small(struct tn_cache *cache, unsigned size_class,
-                                 struct tn_block *block)
+static inline size_t tn_cache_free_bytes(const struct tn_cache *cache)
 {
-    if (!tn_cache_push_small(cache, size_class, block))
-        tn_cache_give_small(cache, size_class, block);
+    return tn_excess(TN_LOAD(cache->quota_bytes), TN_LOAD(cache->room_bytes));
 }
 
-/* Empties the cache and gives it the max_free that new threads get. */
-void tn_cache_reset(struct tn_cache *cache);
+/* A node for a request of any size, or NULL. It is never more than a quarter too large. */
+tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request);
 
-/* Sets that max_free. The caller has stopped every thread, and makes each cache follow it. */
-void tn_cache_set_max_free(size_t bytes);
-void tn_cache_follow_max_free(struct tn_cache *cache);
+/* Widens the quota until there is room for `bytes`, if `max_free` and the ceiling allow. The caller
+ * then calls tn_pages_give or tn_pages_settle. */
+bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free);
 
-/* Gives the heap enough to bring the cache's credit down to `kept_bytes`. */
-void tn_cache_shed(struct tn_cache *cache, size_t kept_bytes);
+/* Moves blocks of each size in turn to a chain of nodes, until `room_bytes` are free or none is
+ * left.
+ */
+void tn_cache_evict(struct tn_cache *cache, size_t room_bytes, struct tn_block **evicted);
 
-size_t tn_cache_free_bytes(const struct tn_cache *cache);
+/* Evicts until the quota can be lowered to `quota_bytes`, and lowers it. Nothing is booked. */
+void tn_cache_narrow(struct tn_cache *cache, size_t quota_bytes, struct tn_block **evicted);
 
-static inline size_t tn_cache_credit_bytes(const struct tn_cache *cache)
-{
-    return cache->index.credit_bytes + cache->bin_credit_bytes;
-}
+/* Gives the heap a chain of nodes of any sizes, and has it settle. */
+void tn_chain_give_to_heap(struct tn_block *chain);
 
 /* Returns NULL, or the invariant that is broken. */
-const char *tn_cache_verify(const struct tn_cache *cache);
+const char *tn_cache_verify(const struct tn_cache *cache, size_t booked_bytes);
 
 #endif

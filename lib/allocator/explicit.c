@@ -1,85 +1,135 @@
 #include "allocator/explicit.h"
 
-#include "heap/heap.h"
 #include "heap/meta.h"
-#include "os/checking.h"
-#include "os/poison.h"
-
-/* There may be an allocator for each connection, so each keeps little credit unused: this, and as
- * much as it has in use. */
-#define TOLERATED_CREDIT_BYTES (128 * TN_KIB)
-
-/* With an allocator for each of 100,000 connections, a bucket has two dozen. */
-enum { OWNER_BUCKET_BITS = 12 };
+#include "os/lock.h"
 
 tarn_allocator tn_default_allocator;
 
-static struct tn_spin_lock list_lock;
+/* Taken after an allocator's own lock. */
+static struct tn_lock lists_lock;
 
-/* Under list_lock. */
-static struct tn_meta allocator_records = {.record_bytes = sizeof(tarn_allocator)};
-static struct tn_link *all_allocators;
-static struct tn_link *owner_buckets[1 << OWNER_BUCKET_BITS];
+/* Under lists_lock. */
+static struct tn_meta allocator_records = {.record_bytes = sizeof(tarn_allocator),
+                                           .lock = &lists_lock};
+static struct tn_link *stocked_allocators;
 
-static struct tn_link **bucket_of(const void *owner)
+/* The guests' counterpart of tn_thread_cache.allocator_bytes. Any thread adds to it. */
+static _Atomic size_t guests_allocator_bytes;
+
+/* `bytes` has wrapped if the allocators have lost memory. */
+TN_FAST void count_cached(struct tn_thread *self, size_t bytes)
 {
-    return &owner_buckets[tn_hash((uintptr_t)owner, OWNER_BUCKET_BITS)];
+    if (TN_LIKELY(!tn_thread_is_guest(self)))
+        TN_ADD(tn_thread_cache_of(self)->allocator_bytes, bytes);
+    else
+        guests_allocator_bytes += bytes;
+}
+
+size_t tn_explicit_free_bytes(void)
+{
+    size_t bytes = guests_allocator_bytes;
+    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+        bytes += TN_LOAD(tn_thread_cache_of(record)->allocator_bytes);
+    /* Threads that run meanwhile can make the sum negative. */
+    return bytes > PTRDIFF_MAX ? 0 : bytes;
 }
 
 tarn_allocator *tn_explicit_create(struct tn_thread *self)
 {
     if (tn_thread_is_cut_off(self))
         return NULL;
-    tn_spin_lock(&list_lock);
+    tn_lock(&lists_lock);
     tarn_allocator *const allocator = tn_meta_take(&allocator_records);
+    tn_unlock(&lists_lock);
     if (allocator) {
         allocator->references = 1;
         TN_STORE(allocator->max_free, TARN_UNLIMITED);
-        tn_list_push(&all_allocators, &allocator->link);
     }
-    tn_spin_unlock(&list_lock);
     return allocator;
 }
 
-static void set_owner_locked(tarn_allocator *allocator, const void *owner)
+/* Takes a link off its list, and returns how many references that frees: one or none. */
+static size_t delist_locked(struct tn_link *link)
 {
-    if (allocator->owner)
-        tn_list_remove(&allocator->owner_link);
-    allocator->owner = owner;
-    if (owner)
-        tn_list_push(bucket_of(owner), &allocator->owner_link);
+    if (!link->back)
+        return 0;
+    tn_list_remove(link);
+    *link = (struct tn_link){0};
+    return 1;
+}
+
+/* Moves one of the allocator's links to `list`, or to none. The caller has both locks, and a
+ * reference of its own. */
+static void relist_locked(tarn_allocator *allocator, struct tn_link *link, struct tn_link **list)
+{
+    allocator->references -= delist_locked(link);
+    if (list) {
+        tn_list_push(list, link);
+        allocator->references++;
+    }
+}
+
+TN_SLOW static void free_record(tarn_allocator *allocator)
+{
+    tn_lock(&lists_lock);
+    tn_meta_give(&allocator_records, allocator);
+    /* One idle slab is kept, for programs that make and destroy one allocator at a time. */
+    if (allocator_records.idle_slabs > 1)
+        tn_meta_shrink(&allocator_records);
+    tn_unlock(&lists_lock);
 }
 
 /* Unlocks the allocator, and frees it if these were its last references. */
-static void drop_and_unlock(tarn_allocator *allocator, size_t references)
+TN_FAST void drop_and_unlock(tarn_allocator *allocator, size_t references)
 {
+    TN_ASSERT(allocator->references >= references);
     const bool is_last = (allocator->references -= references) == 0;
     tn_spin_unlock(&allocator->lock);
-    if (!is_last)
-        return;
-    tn_spin_lock(&list_lock);
-    set_owner_locked(allocator, NULL);
-    tn_list_remove(&allocator->link);
-    tn_meta_give(&allocator_records, allocator);
-    /* One idle slab is kept, for programs that make and destroy one allocator at a time. */
-    if (allocator_records.idle && allocator_records.idle->next)
-        tn_meta_shrink(&allocator_records);
-    tn_spin_unlock(&list_lock);
+    if (TN_UNLIKELY(is_last))
+        free_record(allocator);
+}
+
+/* Returns the nodes that no longer fit. */
+static struct tn_block *narrow_locked(struct tn_thread *self, tarn_allocator *allocator,
+                                      size_t quota_bytes)
+{
+    struct tn_block *evicted = NULL;
+    const size_t old_bytes = tn_cache_free_bytes(&allocator->cache);
+    tn_cache_narrow(&allocator->cache, quota_bytes, &evicted);
+    count_cached(self, tn_cache_free_bytes(&allocator->cache) - old_bytes);
+    return evicted;
+}
+
+static void destroy_and_drop(struct tn_thread *self, tarn_allocator *allocator, size_t references)
+{
+    tn_spin_lock(&allocator->lock);
+    references += !allocator->is_destroyed;
+    allocator->is_destroyed = true;
+    TN_STORE(allocator->max_free, 0);
+    struct tn_block *const evicted = narrow_locked(self, allocator, 0);
+    tn_lock(&lists_lock);
+    references += delist_locked(&allocator->stocked_link) + delist_locked(&allocator->owner_link);
+    tn_unlock(&lists_lock);
+    drop_and_unlock(allocator, references);
+    if (evicted)
+        tn_thread_cache_give(self, evicted);
 }
 
 void tn_explicit_destroy(struct tn_thread *self, tarn_allocator *allocator)
 {
+    if (!tn_thread_is_cut_off(self))
+        destroy_and_drop(self, allocator, 0);
+}
+
+void tn_explicit_set_max_free(struct tn_thread *self, tarn_allocator *allocator, size_t bytes)
+{
     if (tn_thread_is_cut_off(self))
         return;
-    struct tn_block *evicted = NULL;
     tn_spin_lock(&allocator->lock);
-    const bool had_handle = !allocator->is_destroyed;
-    allocator->is_destroyed = true;
-    TN_STORE(allocator->max_free, 0);
-    tn_index_evict(&allocator->index, 0, &evicted);
-    tn_index_repay_unused(&allocator->index, 0);
-    drop_and_unlock(allocator, had_handle);
-    tn_cache_give(&self->cache, evicted);
+    TN_STORE(allocator->max_free, allocator->is_destroyed ? 0 : bytes);
+    struct tn_block *const evicted = narrow_locked(self, allocator, bytes);
+    tn_spin_unlock(&allocator->lock);
+    tn_chain_give_to_heap(evicted);
 }
 
 void tn_explicit_hold(struct tn_thread *self, tarn_allocator *allocator)
@@ -93,124 +143,138 @@ void tn_explicit_hold(struct tn_thread *self, tarn_allocator *allocator)
 
 void tn_explicit_drop(struct tn_thread *self, tarn_allocator *allocator)
 {
-    tn_node_give(self, allocator, NULL, 1);
+    tn_explicit_give(self, allocator, NULL, 1);
 }
 
-void tn_explicit_set_owner(struct tn_thread *self, tarn_allocator *allocator, const void *owner)
+void tn_explicit_set_owner(struct tn_thread *self, tarn_allocator *allocator, struct tn_link **list,
+                           const void *owner)
 {
     if (tn_thread_is_cut_off(self))
         return;
-    tn_spin_lock(&list_lock);
-    set_owner_locked(allocator, owner);
-    tn_spin_unlock(&list_lock);
+    tn_spin_lock(&allocator->lock);
+    tn_lock(&lists_lock);
+    allocator->owner = owner;
+    relist_locked(allocator, &allocator->owner_link,
+                  owner && !allocator->is_destroyed ? list : NULL);
+    tn_unlock(&lists_lock);
+    tn_spin_unlock(&allocator->lock);
 }
 
-/* Returns one allocator that `owner` has yet to destroy, or NULL. */
-static tarn_allocator *disown_one(const void *owner)
+/* Returns one of the owner's allocators with the reference that its link had, or NULL. */
+static tarn_allocator *disown_one(struct tn_link **list, const void *owner)
 {
-    tarn_allocator *found = NULL;
-    tn_spin_lock(&list_lock);
-    for (struct tn_link *link = *bucket_of(owner); link && !found;) {
-        tarn_allocator *const allocator = TN_LINKED(link, tarn_allocator, owner_link);
+    tn_lock(&lists_lock);
+    struct tn_link *link = *list;
+    while (link && TN_LINKED(link, tarn_allocator, owner_link)->owner != owner)
         link = link->next;
-        if (allocator->owner != owner)
-            continue;
-        set_owner_locked(allocator, NULL);
-        /* One that was destroyed by hand may be losing its last reference on another thread. */
-        tn_spin_lock(&allocator->lock);
-        if (!allocator->is_destroyed)
-            found = allocator;
-        tn_spin_unlock(&allocator->lock);
-    }
-    tn_spin_unlock(&list_lock);
-    return found;
+    if (link)
+        delist_locked(link);
+    tn_unlock(&lists_lock);
+    return link ? TN_LINKED(link, tarn_allocator, owner_link) : NULL;
 }
 
-void tn_explicit_destroy_owned(struct tn_thread *self, const void *owner)
+void tn_explicit_destroy_owned(struct tn_thread *self, struct tn_link **list, const void *owner)
 {
+    TN_ASSERT(!tn_thread_is_cut_off(self));
+    for (tarn_allocator *allocator; (allocator = disown_one(list, owner));)
+        destroy_and_drop(self, allocator, 1);
+}
+
+tarn_memnode *tn_explicit_take(struct tn_thread *self, tarn_allocator *allocator,
+                               const struct tn_node_request *request, size_t references)
+{
+    TN_ASSERT_ENTERED();
     if (tn_thread_is_cut_off(self))
-        return;
-    for (tarn_allocator *allocator; (allocator = disown_one(owner));)
-        tn_explicit_destroy(self, allocator);
-}
-
-tarn_memnode *tn_node_take(struct tn_thread *self, tarn_allocator *allocator,
-                           struct tn_node_request *request, size_t references)
-{
-    tarn_memnode *node = NULL;
-    if (allocator && request->bytes >= TN_PAGE_BYTES && !tn_thread_is_cut_off(self)) {
-        tn_spin_lock(&allocator->lock);
-        allocator->references += references;
-        node = tn_index_take(&allocator->index, request);
-        tn_index_repay_unused(&allocator->index, TOLERATED_CREDIT_BYTES + allocator->index.bytes);
-        tn_spin_unlock(&allocator->lock);
-    }
-    if (!node)
-        node = tn_cache_take(&self->cache, request);
-    if (tn_checking_may_be_on() && node)
-        tn_poison_allow(node, tn_node_bytes(node));
+        return NULL;
+    tn_spin_lock(&allocator->lock);
+    allocator->references += references;
+    tarn_memnode *const node =
+        request->pages.must_be_zero ? NULL : tn_cache_take(&allocator->cache, request);
+    tn_spin_unlock(&allocator->lock);
+    if (node)
+        count_cached(self, -tn_node_bytes(node));
     return node;
 }
 
-/* Buys credit for the node, with the thread's unused credit if the budget has no other. */
-static bool afford_locked(struct tn_thread *self, tarn_allocator *allocator, size_t bytes)
+/* An allocator with a quota is listed, so that epochs and trims need not walk all the others. */
+TN_SLOW static bool widen_locked(tarn_allocator *allocator, size_t bytes)
 {
-    struct tn_node_index *const index = &allocator->index;
-    if (index->bytes + bytes > allocator->max_free)
+    const bool had_quota = TN_LOAD(allocator->cache.quota_bytes) > 0;
+    if (!tn_cache_make_room(&allocator->cache, bytes, TN_LOAD(allocator->max_free)))
         return false;
-    if (tn_index_afford(index, bytes, allocator->max_free))
-        return true;
-    tn_index_repay_unused(&self->cache.index, 0);
-    return tn_index_afford(index, bytes, allocator->max_free);
+    if (!had_quota) {
+        tn_lock(&lists_lock);
+        relist_locked(allocator, &allocator->stocked_link, &stocked_allocators);
+        tn_unlock(&lists_lock);
+    }
+    return true;
 }
 
-/* Returns the nodes that the allocator does not keep. */
-static struct tn_block *keep_what_fits(struct tn_thread *self, tarn_allocator *allocator,
-                                       struct tn_block *chain, size_t references)
+void tn_explicit_give(struct tn_thread *self, tarn_allocator *allocator, struct tn_block *chain,
+                      size_t references)
 {
+    TN_ASSERT_ENTERED();
+    if (tn_thread_is_cut_off(self))
+        return;
     struct tn_block *refused = NULL;
-    bool has_bought_credit = false;
+    bool has_widened = false;
     tn_spin_lock(&allocator->lock);
     while (chain) {
-        tarn_memnode *const node = tn_node_of(chain);
-        const size_t bytes = tn_node_bytes(node);
-        chain = chain->next;
-        if (bytes >= TN_PAGE_BYTES && tn_index_push(&allocator->index, node))
-            continue;
-        if (bytes >= TN_PAGE_BYTES && afford_locked(self, allocator, bytes))
-            has_bought_credit = tn_index_push(&allocator->index, node);
+        struct tn_block *const block = chain;
+        const size_t bytes = tn_node_bytes(tn_node_of(block));
+        const bool is_pages = bytes >= TN_PAGE_BYTES;
+        if (is_pages && TN_UNLIKELY(bytes > TN_LOAD(allocator->cache.room_bytes)))
+            has_widened |= widen_locked(allocator, bytes);
+        chain = block->next;
+        if (is_pages && tn_cache_push(&allocator->cache, block, bytes))
+            count_cached(self, bytes);
         else
-            tn_chain_push(&refused, &node->block);
+            tn_chain_push(&refused, block);
     }
     drop_and_unlock(allocator, references);
-    if (has_bought_credit)
-        tn_pages_settle();
-    return refused;
+    if ((refused = tn_cache_push_chain(tn_cache_of(self), refused)) || has_widened)
+        tn_thread_cache_give(self, refused);
 }
 
-void tn_node_give(struct tn_thread *self, tarn_allocator *allocator, struct tn_block *chain,
-                  size_t references)
+/* Returns an allocator with the reference that its link had, or NULL. */
+static tarn_allocator *unstock_one(struct tn_link **list)
 {
-    if (allocator && !tn_thread_is_cut_off(self))
-        chain = keep_what_fits(self, allocator, chain, references);
-    if ((chain = tn_cache_push_chain(&self->cache, chain)))
-        tn_cache_give(&self->cache, chain);
+    tn_lock(&lists_lock);
+    struct tn_link *const link = *list;
+    if (link)
+        delist_locked(link);
+    tn_unlock(&lists_lock);
+    return (tarn_allocator *)link;
 }
 
-tarn_allocator *tn_explicit_next(const tarn_allocator *previous)
+void tn_explicit_shed_all(struct tn_thread *self)
 {
-    return (tarn_allocator *)(previous ? previous->link.next : all_allocators);
-}
-
-void tn_explicit_shed_all(size_t kept_bytes)
-{
-    for (tarn_allocator *allocator = NULL; (allocator = tn_explicit_next(allocator));) {
-        tn_index_shed(&allocator->index, kept_bytes);
-        kept_bytes -= allocator->index.bytes;
+    /* Those that are stocked again meanwhile go on the shared list, so the loop ends. */
+    tn_lock(&lists_lock);
+    tn_meta_shrink(&allocator_records);
+    struct tn_link *pending = stocked_allocators;
+    if (pending)
+        pending->back = &pending;
+    stocked_allocators = NULL;
+    tn_unlock(&lists_lock);
+    for (tarn_allocator *allocator; (allocator = unstock_one(&pending));) {
+        tn_spin_lock(&allocator->lock);
+        struct tn_block *const evicted = narrow_locked(self, allocator, 0);
+        drop_and_unlock(allocator, 1);
+        tn_chain_give_to_heap(evicted);
     }
 }
 
-void tn_explicit_shrink_records(void)
+const char *tn_explicit_verify_all(size_t *quota_bytes)
 {
-    tn_meta_shrink(&allocator_records);
+    size_t free_bytes = 0;
+    for (const struct tn_link *link = stocked_allocators; link; link = link->next) {
+        const tarn_allocator *const allocator = (const tarn_allocator *)link;
+        const char *const fault = tn_cache_verify(&allocator->cache, 0);
+        if (fault || allocator->cache.quota_bytes > allocator->max_free)
+            return fault ? fault : "an allocator exceeds its max_free";
+        *quota_bytes += allocator->cache.quota_bytes;
+        free_bytes += tn_cache_free_bytes(&allocator->cache);
+    }
+    return free_bytes == tn_explicit_free_bytes() ? NULL : "the allocators' total is wrong";
 }

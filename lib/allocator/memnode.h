@@ -21,11 +21,16 @@ _Static_assert(_Alignof(max_align_t) <= TARN_ALIGNMENT_BYTES, "allocations suit 
 /* Marks a node that a pool devotes to one allocation. */
 #define TN_NODE_SOLO ((size_t)1)
 
+_Static_assert(sizeof(struct tarn_memnode) == sizeof(struct tarn_node_head) &&
+                   offsetof(struct tarn_memnode, marked_bytes) ==
+                       offsetof(struct tarn_node_head, marked_bytes),
+               "inline code reads memnodes");
+
 struct tn_node_request {
-    size_t bytes;  /* a size that tn_block_bytes_for gives */
-    bool is_exact; /* a somewhat larger node will not do */
+    size_t bytes;       /* a size that tn_block_bytes_for gives */
+    size_t least_bytes; /* if not 0: the smaller such size that will do when memory is short */
+    bool is_exact;      /* a somewhat larger node will not do */
     struct tn_page_request pages;
-    bool is_from_heap; /* out: the page heap met the request */
 };
 
 static inline tarn_memnode *tn_node_of(struct tn_block *block)

@@ -4,102 +4,97 @@
 #include "heap/heap.h"
 #include "os/os.h"
 
+#include <tarn/heap.h>
+
 enum {
-    /* A busy thread reads the clock once in 256 releases, which at 100 a second is soon enough. */
-    MAX_TICK_MASK = 255,
-    /* A tick skips up to three counts. */
-    SKIP_BITS = 2,
-    /* Ticks that are further apart than this become more frequent. */
-    TICK_SPACING_MS = 64,
-    /* Starved threads stop the others no more often than this. */
-    SHARING_SPACING_MS = 20
+    /* A busy thread reads the clock once in so many releases. It may take that many to notice that
+     * the load has dropped: six seconds, at five a second. */
+    RELEASES_PER_TICK = 32,
+    /* A thread whose ticks are further apart than this reads the clock at every release. */
+    BUSY_TICK_SPACING_MS = 64
 };
 
-static _Atomic uint64_t next_sharing_ms; /* any thread */
-
-/* Leaves the threads `thread_bytes` of credit between them, and the explicit allocators
- * `allocator_bytes`. Every thread is stopped. */
-static void shed_caches(size_t thread_bytes, size_t allocator_bytes)
+static void shed_shared_caches(struct tn_thread *self)
 {
-    size_t thread_count = 0;
-    for (const struct tn_thread *thread = tn_visit_first_thread(); thread; thread = thread->next)
-        thread_count += !thread->is_vacant;
-    for (struct tn_thread *thread = tn_visit_first_thread(); thread; thread = thread->next)
-        tn_cache_shed(&thread->cache, thread_bytes / tn_max(thread_count, 1));
-    tn_explicit_shed_all(allocator_bytes);
-    tn_central_flush();
-}
-
-/* Frees at least a quarter of the ceiling for whichever cache asks first. */
-static void share_out(void)
-{
-    const size_t ceiling = tn_budget_ceiling();
-    shed_caches(ceiling / 4, ceiling / 2);
-}
-
-void tn_reclaim_excess(void)
-{
-    if (!tn_visit_begin(NULL))
-        return;
-    if (tn_budget_granted() > tn_budget_ceiling())
-        share_out();
-    tn_visit_end();
-    struct tn_thread *const self = tn_thread_enter();
-    tn_pages_settle();
-    tn_thread_leave(self);
-}
-
-static void visit_to_share_out(void)
-{
-    /* Where next to nothing is granted, the ceiling is simply too low. */
-    if (tn_budget_granted() > tn_budget_ceiling() / 2 && tn_visit_begin(NULL)) {
-        share_out();
-        tn_visit_end();
-    }
-}
-
-void tn_reclaim_for_starved(void)
-{
-    const uint64_t now_ms = tn_os_now_ms();
-    uint64_t due_ms = next_sharing_ms;
-    if (now_ms >= due_ms &&
-        atomic_compare_exchange_strong(&next_sharing_ms, &due_ms, now_ms + SHARING_SPACING_MS))
-        visit_to_share_out();
-}
-
-static void end_epoch(void)
-{
-    struct tn_thread *const self = tn_thread_enter();
-    tn_pages_end_epoch();
-    tn_pages_settle(); /* first, or a visit would release all the excess with everyone waiting */
-    tn_thread_leave(self);
-    if (tn_budget_had_refusals() || tn_budget_granted() > tn_budget_ceiling())
-        visit_to_share_out();
+    tn_explicit_shed_all(self);
+    tn_central_shed();
 }
 
 void tn_reclaim_tick(struct tn_thread *self)
 {
+    TN_ASSERT_ENTERED();
+    if (tn_thread_is_guest(self))
+        return;
+    struct tn_thread_cache *const own = tn_thread_cache_of(self);
     const uint64_t now_ms = tn_os_now_ms();
-    const bool is_busy = now_ms - TN_LOAD(self->last_tick_ms) < TICK_SPACING_MS;
-    TN_STORE(self->tick_mask, is_busy ? (TN_LOAD(self->tick_mask) << 1 | 1) & MAX_TICK_MASK : 0);
-    TN_STORE(self->last_tick_ms, now_ms);
-    /* Skipping a few counts keeps ticks from always meeting the same step of a program's loop. */
-    TN_ADD(self->releases, (uint32_t)tn_hash(TN_LOAD(self->releases), SKIP_BITS));
-    if (!tn_thread_is_interrupted() && tn_budget_epoch_is_over(now_ms))
-        end_epoch();
+    const bool is_busy = now_ms - own->last_tick_ms < BUSY_TICK_SPACING_MS;
+    own->releases_to_tick = is_busy ? RELEASES_PER_TICK - 1 : 0;
+    if (now_ms == own->last_tick_ms)
+        return;
+    own->last_tick_ms = now_ms;
+    if (!tn_budget_epoch_is_over(now_ms))
+        return;
+    tn_threads_request_shedding();
+    shed_shared_caches(self);
+    tn_pages_end_epoch();
+    tn_pages_settle();
 }
 
-size_t tn_reclaim_all(void)
+void tn_reclaim_tick_and_leave(struct tn_thread *self)
 {
-    if (!tn_visit_begin(NULL))
-        return 0;
-    shed_caches(0, 0);
-    tn_explicit_shrink_records();
-    tn_visit_end();
+    tn_reclaim_tick(self);
+    tn_thread_leave(self);
+}
 
-    /* The system calls are made with the other threads running again. */
-    struct tn_thread *const self = tn_thread_enter();
-    const size_t released_bytes = tn_pages_release_all();
+/* Returns the bytes that a trim gave to the kernel. */
+static size_t shed_everything(bool is_trim)
+{
+    struct tn_thread *self = tn_thread_enter();
+    const bool is_cut_off = tn_thread_is_cut_off(self);
+    if (is_trim && !is_cut_off)
+        tn_thread_hooks.give_up_rest(self);
+    tn_thread_leave(self);
+    if (is_cut_off)
+        return 0;
+    tn_threads_shed_all();
+    self = tn_thread_enter();
+    shed_shared_caches(self);
+    const size_t released_bytes = is_trim ? tn_pages_release_all() : 0;
     tn_thread_leave(self);
     return released_bytes;
+}
+
+void tn_reclaim_excess(void)
+{
+    shed_everything(false);
+}
+
+size_t tarn_heap_trim(void)
+{
+    return shed_everything(true);
+}
+
+bool tn_reclaim_for_retry(struct tn_thread **self, size_t bytes, bool *has_trimmed)
+{
+    if (*has_trimmed || tn_thread_is_cut_off(*self) || !tn_pages_could_fit_after_trim(bytes))
+        return false;
+    *has_trimmed = true;
+    tn_thread_leave(*self);
+    shed_everything(true);
+    *self = tn_thread_enter();
+    return true;
+}
+
+/* Entering has the environment read, even before tarn's constructor has run. */
+void tarn_heap_set_max_free(size_t bytes)
+{
+    tn_thread_leave(tn_thread_enter());
+    tn_budget_fix_ceiling(bytes);
+    tn_reclaim_excess();
+}
+
+size_t tarn_heap_max_free(void)
+{
+    tn_thread_leave(tn_thread_enter());
+    return tn_budget_ceiling();
 }

@@ -1,35 +1,39 @@
-/* Taking memory back from caches: on a timer that the program's own calls drive, when the budget is
- * shared unfairly, and on request. Callers are outside their gate. */
+/* Taking memory back from caches: by a clock that the program's own calls drive, on request, and
+ * when the kernel refuses more. */
 #ifndef TN_ALLOCATOR_RECLAIM_H
 #define TN_ALLOCATOR_RECLAIM_H
 
-#include "allocator/thread.h"
+#include "allocator/thread_cache.h"
 
-/* Counts a clear, destroy or free, and tells whether tn_reclaim_tick is due. */
-TN_FAST bool tn_reclaim_count_release(struct tn_thread *self)
-{
-    const uint32_t releases = TN_LOAD(self->releases) + 1;
-    TN_STORE(self->releases, releases);
-    return TN_UNLIKELY((releases & TN_LOAD(self->tick_mask)) == 0);
-}
-
-/* Reads the clock, and ends the budget's epoch if it is over. */
+/* Reads the clock, and ends the epoch if it is over. The caller has entered. */
 void tn_reclaim_tick(struct tn_thread *self);
+void tn_reclaim_tick_and_leave(struct tn_thread *self);
 
-/* Leaves the gate after a release, and ticks if that is due. */
-static inline void tn_reclaim_leave(struct tn_thread *self)
+/* Leaves after a clear, destroy or free, and now and then ticks. For a fast path, which has entered
+ * by tn_gate_try_enter. */
+TN_FAST void tn_reclaim_leave_quickly(struct tn_thread *self)
 {
-    tn_thread_leave(self);
-    if (tn_reclaim_count_release(self))
-        tn_reclaim_tick(self);
+    if (TN_UNLIKELY(--tn_thread_cache_of(self)->releases_to_tick < 0))
+        tn_reclaim_tick_and_leave(self);
+    else
+        tn_gate_leave(self);
 }
 
-void tn_reclaim_for_starved(void);
+/* The same for any caller. */
+TN_FAST void tn_reclaim_leave(struct tn_thread *self)
+{
+    if (TN_LIKELY(self->leaves_quickly))
+        tn_reclaim_leave_quickly(self);
+    else
+        tn_reclaim_tick_and_leave(self);
+}
 
-/* Makes the free memory of every tier fit under the ceiling. */
-void tn_reclaim_excess(void);
+/* After a failure to get `bytes`: trims, and tells whether to try again. It does not if
+ * `*has_trimmed` is set already, or if no trim could help. The caller has entered as `*self`, and
+ * afterwards has again, perhaps as another. */
+bool tn_reclaim_for_retry(struct tn_thread **self, size_t bytes, bool *has_trimmed);
 
-/* Empties every cache and the page heap. Returns the bytes that went to the kernel. */
-size_t tn_reclaim_all(void);
+/* Sheds every cache, and makes the page heap fit under the ceiling. The caller is outside. */
+TN_LAYER_API void tn_reclaim_excess(void);
 
 #endif

@@ -2,27 +2,32 @@
  */
 #include "allocator/memnode.h"
 #include "apr/interposition.h"
-#include "apr/state.h"
+#include "apr/layer.h"
 
 /* Callers size their requests by APR's minimum, and use all that they get. */
 #define MIN_NODE_BYTES (2 * TN_PAGE_BYTES)
 
-_Static_assert(sizeof(apr_allocator_t) <= TN_FOREIGN_RECORD_BYTES, "it fits its record");
+_Static_assert(sizeof(apr_allocator_t) <= TN_LAYER_RECORD_BYTES, "it fits its record");
 _Static_assert(offsetof(apr_memnode_t, ref) == offsetof(struct tn_block, owner),
                "a NULL `ref` tells tarn that the block is in no pool");
+
+static void report_exhaustion(tarn_pool *pool)
+{
+    tn_apr_fail(tn_apr_abort_function(pool));
+}
 
 apr_status_t apr_allocator_create(apr_allocator_t **allocator)
 {
     tn_apr_require_interposition();
-    if (!(*allocator = tn_foreign_take_record()))
+    if (!(*allocator = tn_layer_take_record()))
         return APR_ENOMEM;
-    **allocator = (apr_allocator_t){0};
+    **allocator = (apr_allocator_t){.base = {report_exhaustion}};
     return APR_SUCCESS;
 }
 
 void apr_allocator_destroy(apr_allocator_t *allocator)
 {
-    tn_foreign_give_record(allocator);
+    tn_layer_give_record(allocator);
 }
 
 static size_t node_bytes_for(size_t size)
@@ -72,13 +77,12 @@ void apr_allocator_max_free_set(apr_allocator_t *allocator, apr_size_t size)
     (void)size;
 }
 
-/* A pool with state has its teardown look at the owner. With no memory for that, the allocator's
- * record leaks. */
+/* Only a marked pool's teardown looks at the owner, since another's allocator may be gone. */
 void apr_allocator_owner_set(apr_allocator_t *allocator, apr_pool_t *pool)
 {
     allocator->owner = pool;
     if (pool)
-        tn_apr_state_try_get(tn_from_apr(pool));
+        tn_pool_set_flags(tn_from_apr(pool), TN_POOL_MARKED, true);
 }
 
 apr_pool_t *apr_allocator_owner_get(apr_allocator_t *allocator)
@@ -89,7 +93,6 @@ apr_pool_t *apr_allocator_owner_get(apr_allocator_t *allocator)
 void apr_allocator_mutex_set(apr_allocator_t *allocator, apr_thread_mutex_t *mutex)
 {
     allocator->mutex = mutex;
-    TN_STORE(allocator->base.is_shared, mutex != NULL);
 }
 
 apr_thread_mutex_t *apr_allocator_mutex_get(apr_allocator_t *allocator)

@@ -1,4 +1,4 @@
-/* Cleanups, on tarn's records. A record's companion is its child function. */
+/* Cleanups, on tarn's records. The word after a record is its child function. */
 #include "pool/cleanup.h"
 
 #include "apr/cleanup_index.h"
@@ -11,13 +11,13 @@ enum { SHORT_SEARCH_RECORDS = 32 };
 
 TN_FAST tarn_cleanup **list_of(tarn_pool *pool, enum tn_apr_list list)
 {
-    return list == TN_APR_CLEANUPS ? &pool->head.cleanups : &pool->extra->pre_cleanups;
+    return list == TN_APR_CLEANUPS ? &pool->head.cleanups : &tn_extra_of(pool)->pre_cleanups;
 }
 
 TN_FAST void list_record(tarn_pool *pool, enum tn_apr_list list, tarn_cleanup *record,
                          const void *data, tn_apr_function function, tn_apr_function child_function)
 {
-    TARN_STORE(record->companion, (void (*)(void))child_function);
+    TARN_STORE(tn_cleanup_padded(record)->padding, (void (*)(void))child_function);
     tarn_head_list_cleanup(&pool->head, list_of(pool, list), record,
                            (void (*)(void *))(void (*)(void))function, (void *)data);
 }
@@ -57,7 +57,7 @@ void apr_pool_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function 
 
 void apr_pool_pre_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function plain_cleanup)
 {
-    if (p && tn_apr_state_get(tn_from_apr(p)))
+    if (p && tn_extra_get(tn_from_apr(p)))
         add(tn_from_apr(p), data, plain_cleanup, NULL, TN_APR_PRE_CLEANUPS);
 }
 
@@ -114,7 +114,7 @@ void apr_pool_cleanup_kill(apr_pool_t *p, const void *data, tn_apr_function clea
     if (TN_UNLIKELY(!pool))
         return;
     find(pool, TN_APR_CLEANUPS, data, cleanup, true);
-    if (pool->extra && pool->extra->pre_cleanups)
+    if (tn_extra_of(pool) && tn_extra_of(pool)->pre_cleanups)
         find(pool, TN_APR_PRE_CLEANUPS, data, cleanup, true);
 }
 
@@ -130,7 +130,7 @@ void apr_pool_child_cleanup_set(apr_pool_t *p, const void *data, tn_apr_function
     tarn_cleanup *const record =
         p ? find(tn_from_apr(p), TN_APR_CLEANUPS, data, plain_cleanup, false) : NULL;
     if (record)
-        record->companion = (void (*)(void))child_cleanup;
+        tn_cleanup_padded(record)->padding = (void (*)(void))child_cleanup;
 }
 
 apr_status_t apr_pool_cleanup_null(void *data)
@@ -143,16 +143,17 @@ apr_status_t apr_pool_cleanup_null(void *data)
 static void run_child_functions(tarn_pool *pool)
 {
     for (tarn_cleanup *record; (record = pool->head.cleanups);) {
-        const bool is_armed = record->callback && record->companion;
+        const bool is_armed = record->callback && tn_cleanup_padded(record)->padding;
         pool->head.cleanups = record->next;
         record->callback = NULL;
         if (is_armed)
-            ((tn_apr_function)record->companion)(record->data);
+            ((tn_apr_function)tn_cleanup_padded(record)->padding)(record->data);
     }
 }
 
 void apr_pool_cleanup_for_exec(void)
 {
-    for (struct tn_walk walk = tn_walk_from(tn_apr_global_pool); walk.pool; tn_walk_next(&walk))
+    struct tn_walk walk = tn_walk_from(tn_apr_global_pool);
+    for (walk.is_alone = true; walk.pool; tn_walk_step(&walk, true))
         run_child_functions(walk.pool);
 }

@@ -1,10 +1,10 @@
-/* libtarn-apr.so: APR's pool and allocator functions, on foreign pools (pool/foreign.h). APR's
+/* libtarn-apr.so: APR's pool and allocator functions, on layered pools (pool/layer.h). APR's
  * headers state their contracts. An apr_pool_t is a tarn_pool, and its OOM handler is the abort
  * function. No call is ever passed on to the functions that these replace. */
 #ifndef TN_APR_LAYER_H
 #define TN_APR_LAYER_H
 
-#include "pool/foreign.h"
+#include "pool/layer.h"
 
 /* Whatever the layer defines of these is exported. */
 #pragma GCC visibility push(default)
@@ -23,7 +23,7 @@ void *apr_pcalloc(apr_pool_t *p, apr_size_t size);
 /* It caches nothing: its nodes come from, and go to, the calling thread's cache. The program orders
  * changes to it, as APR demands. */
 struct apr_allocator_t {
-    struct tn_foreign_allocator base;
+    struct tn_layer base;
     apr_thread_mutex_t *mutex; /* never locked: each list of children has a lock of its own */
     apr_pool_t *owner;
 };
@@ -40,7 +40,7 @@ static inline apr_pool_t *tn_to_apr(tarn_pool *pool)
 
 static inline apr_allocator_t *tn_apr_allocator_of(const tarn_pool *pool)
 {
-    return (apr_allocator_t *)pool->foreign_allocator;
+    return (apr_allocator_t *)pool->layer;
 }
 
 static inline apr_abortfunc_t tn_apr_abort_function(const tarn_pool *pool)

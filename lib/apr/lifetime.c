@@ -1,8 +1,7 @@
-/* Starting and ending APR's pools, and each one of them. */
+/* Starting and ending APR, and making its pools. */
 #include "apr/lifetime.h"
 
 #include "apr/interposition.h"
-#include "apr/state.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -11,31 +10,27 @@ tarn_pool *tn_apr_global_pool;
 /* Calls to initialise, less those to terminate. The program orders them. */
 static size_t initialisations;
 
-TN_FAST apr_status_t create(apr_pool_t **made, tarn_pool *parent, apr_abortfunc_t abort_function,
-                            apr_allocator_t *allocator, const void *site)
-{
-    *made = tn_to_apr(tn_foreign_create(parent, &allocator->base, abort_function, site));
-    return TN_LIKELY(*made) ? APR_SUCCESS : tn_apr_fail(abort_function);
-}
-
 /* With no allocator given, the root owns a new one. */
 static apr_status_t create_root(apr_pool_t **made, apr_abortfunc_t abort_function,
-                                apr_allocator_t *allocator, const void *site)
+                                apr_allocator_t *given_allocator, const void *site)
 {
-    if (allocator)
-        return create(made, NULL, abort_function, allocator, site);
+    apr_allocator_t *allocator = given_allocator;
     *made = NULL;
-    if (apr_allocator_create(&allocator) != APR_SUCCESS)
+    if (!allocator && apr_allocator_create(&allocator) != APR_SUCCESS)
         return tn_apr_fail(abort_function);
-    tarn_pool *const pool = tn_foreign_create(NULL, &allocator->base, abort_function, site);
-    if (pool && tn_apr_state_try_get(pool)) {
-        *made = allocator->owner = tn_to_apr(pool);
-        return APR_SUCCESS;
+    tarn_pool *const pool = tn_pool_create(NULL, site);
+    if (!pool) {
+        if (!given_allocator)
+            apr_allocator_destroy(allocator);
+        return tn_apr_fail(abort_function);
     }
-    if (pool)
-        tn_foreign_destroy(pool);
-    apr_allocator_destroy(allocator);
-    return tn_apr_fail(abort_function);
+    pool->layer = &allocator->base;
+    tn_pool_set_flags(pool, TN_POOL_LAYERED, true);
+    *made = tn_to_apr(pool);
+    apr_pool_abort_set(abort_function, *made);
+    if (!given_allocator)
+        apr_allocator_owner_set(allocator, *made);
+    return APR_SUCCESS;
 }
 
 /* A libapr that binds to its own pool functions never initialises these. */
@@ -54,8 +49,15 @@ TN_FAST apr_status_t create_managed(apr_pool_t **made, apr_pool_t *given_parent,
     if (TN_UNLIKELY(!parent))
         return allocator ? create_root(made, abort_function, allocator, site)
                          : refuse_uninitialised(made);
-    return create(made, parent, abort_function ? abort_function : tn_apr_abort_function(parent),
-                  allocator ? allocator : tn_apr_allocator_of(parent), site);
+    tarn_pool *const pool = tn_pool_create(parent, site);
+    *made = tn_to_apr(pool);
+    if (TN_UNLIKELY(!pool))
+        return tn_apr_fail(abort_function ? abort_function : tn_apr_abort_function(parent));
+    if (abort_function)
+        TN_STORE(pool->oom_handler, (void (*)(void))abort_function);
+    if (allocator)
+        pool->layer = &allocator->base;
+    return APR_SUCCESS;
 }
 
 static apr_status_t create_unmanaged(apr_pool_t **made, apr_abortfunc_t abort_function,
@@ -91,7 +93,7 @@ void apr_pool_terminate(void)
 {
     if (initialisations == 0 || --initialisations > 0)
         return;
-    tn_foreign_destroy(tn_apr_global_pool);
+    apr_pool_destroy(tn_to_apr(tn_apr_global_pool));
     tn_apr_global_pool = NULL;
 }
 
@@ -105,29 +107,6 @@ apr_status_t apr_pool_create_unmanaged_ex(apr_pool_t **newpool, apr_abortfunc_t 
                                           apr_allocator_t *allocator)
 {
     return create_unmanaged(newpool, abort_fn, allocator, CALLER);
-}
-
-TN_SLOW static void clear_and_resume(tarn_pool *pool)
-{
-    tarn_pool_clear(pool);
-    struct tn_apr_state *const state = tn_apr_state_of(pool);
-    if (TN_UNLIKELY(state && state->late_pre_cleanups))
-        tn_apr_state_resume(pool, state);
-}
-
-void apr_pool_clear(apr_pool_t *p)
-{
-    tarn_pool *const pool = tn_from_apr(p);
-    /* With no callback to run, none can register a pre-cleanup. */
-    if (TN_LIKELY(!pool->extra && !pool->head.cleanups && !TN_LOAD(pool->first_child)))
-        tarn_pool_clear(pool);
-    else
-        clear_and_resume(pool);
-}
-
-void apr_pool_destroy(apr_pool_t *p)
-{
-    tn_foreign_destroy(tn_from_apr(p));
 }
 
 /* The old names, and those that a program compiled with APR_POOL_DEBUG calls. */

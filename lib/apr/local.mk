@@ -19,5 +19,6 @@ lib_libtarn_apr_la_SOURCES = \
     lib/apr/memory.c \
     lib/apr/private_copy.c \
     lib/apr/state.c \
-    lib/apr/subprocess.c
+    lib/apr/subprocess.c \
+    lib/apr/teardown.c
 endif

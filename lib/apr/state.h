@@ -7,18 +7,19 @@
 
 enum tn_apr_list { TN_APR_CLEANUPS, TN_APR_PRE_CLEANUPS, TN_APR_LIST_COUNT };
 
-/* The pool's user touches it. It lasts until the pool is destroyed. */
+/* The pool's user touches it. It lies in the pool's memory. */
 struct tn_apr_state {
-    struct tn_foreign_state base;
+    struct tn_attachment attachment;
     struct tn_apr_subprocess *subprocesses;          /* newest first, in the pool's memory */
     struct tn_apr_index *indexes[TN_APR_LIST_COUNT]; /* NULL while a list is searched in full */
-    tarn_memnode *late_pre_cleanups;                 /* only in the course of a clear */
 };
+
+TN_SHARED const struct tn_attachment_type tn_apr_state_type;
 
 /* The pool's state, or NULL. */
 static inline struct tn_apr_state *tn_apr_state_of(const tarn_pool *pool)
 {
-    return pool->extra ? (struct tn_apr_state *)pool->extra->foreign_state : NULL;
+    return tn_attachment_find(pool, &tn_apr_state_type);
 }
 
 /* Returns it, made now if need be; or NULL, with nothing reported, if memory is exhausted. */
@@ -26,8 +27,5 @@ struct tn_apr_state *tn_apr_state_try_get(tarn_pool *pool);
 
 /* The same, but exhaustion is the pool's failure. */
 struct tn_apr_state *tn_apr_state_get(tarn_pool *pool);
-
-/* For the end of a clear: registers again the pre-cleanups that came too late for it. */
-void tn_apr_state_resume(tarn_pool *pool, struct tn_apr_state *state);
 
 #endif

@@ -1,36 +1,26 @@
 #include "heap/central.h"
 
-#include "heap/budget.h"
 #include "heap/page_heap.h"
+#include "heap/quota.h"
+#include "os/lock.h"
 
-#include <pthread.h>
+/* Enough for a few threads that hand pools over. Every parked block may pin a page of its own. */
+enum { MAX_SLOTS = 16 };
 
-/* Half a MiB a class at most. Every parked block may pin a page of its own. */
-enum { MAX_SLOTS = 32 };
-
-/* All under `lock`. */
+/* All under `lock`, though any thread may read the atomic fields. */
 struct central_class {
-    _Alignas(TN_CACHE_LINE_BYTES) pthread_mutex_t lock;
+    _Alignas(TN_CACHE_LINE_BYTES) struct tn_lock lock;
     struct tn_link *open_spans;      /* with unused blocks */
     struct tn_link *exhausted_spans; /* with none */
-    size_t span_count;
-    size_t used_blocks;   /* over all spans; those in slots count as used */
-    unsigned slot_count;  /* paid for with credit */
-    unsigned full_slots;  /* the first so many hold a batch */
-    unsigned slot_misses; /* takers who found no batch, up to MAX_SLOTS; each earns a slot */
-    struct tn_block *slots[MAX_SLOTS];
+    _Atomic size_t span_count;
+    _Atomic size_t used_blocks;   /* over all spans; those in slots count as used */
+    _Atomic size_t parked_blocks; /* in the slots */
+    _Atomic size_t quota_bytes;   /* covers the parked blocks */
+    unsigned full_slots;          /* the first so many hold a batch */
+    struct tn_batch slots[MAX_SLOTS];
 };
 
-/* clang-format off */
-#define CLASS {.lock = PTHREAD_MUTEX_INITIALIZER}
-/* clang-format on */
-static struct central_class classes[] = {CLASS, CLASS, CLASS, CLASS, CLASS, CLASS, CLASS, CLASS};
-_Static_assert(sizeof classes / sizeof *classes == TN_CLASS_COUNT, "one for each size class");
-
-static size_t slot_bytes(unsigned size_class)
-{
-    return (size_t)tn_central_batch_count(size_class) * tn_class_bytes[size_class];
-}
+static struct central_class classes[TN_CLASS_COUNT];
 
 static size_t blocks_per_span(unsigned size_class)
 {
@@ -40,7 +30,7 @@ static size_t blocks_per_span(unsigned size_class)
 /* Drops the lock meanwhile, since the page's first touch may fault. */
 static bool add_span_locked(struct central_class *class, unsigned size_class)
 {
-    pthread_mutex_unlock(&class->lock);
+    tn_unlock(&class->lock);
     struct tn_span *const span = tn_pages_take(1, TN_SPAN_CUT, &(struct tn_page_request){0});
     if (span) {
         span->size_class = (uint8_t)size_class;
@@ -53,11 +43,11 @@ static bool add_span_locked(struct central_class *class, unsigned size_class)
             span->unused_blocks = block;
         }
     }
-    pthread_mutex_lock(&class->lock);
+    tn_lock(&class->lock);
     if (!span)
         return false;
     tn_list_push(&class->open_spans, &span->link);
-    class->span_count++;
+    TN_ADD(class->span_count, 1);
     return true;
 }
 
@@ -73,7 +63,7 @@ static struct tn_batch take_from_spans_locked(struct central_class *class, unsig
             end = &span->unused_blocks->next;
             span->unused_blocks = *end;
             span->used_blocks++;
-            class->used_blocks++;
+            TN_ADD(class->used_blocks, 1);
         }
         if (!span->unused_blocks)
             tn_list_move(&class->exhausted_spans, &span->link);
@@ -90,17 +80,15 @@ static void give_to_spans_locked(struct central_class *class, struct tn_block *c
         struct tn_block *const block = chain;
         struct tn_span *const span = tn_pages_span_of(block);
         chain = block->next;
-        if (!span)
-            continue;
         if (!span->unused_blocks)
             tn_list_move(&class->open_spans, &span->link);
         block->next = span->unused_blocks;
         span->unused_blocks = block;
-        class->used_blocks--;
+        TN_SUBTRACT(class->used_blocks, 1);
         if (--span->used_blocks == 0) {
             struct tn_block *const page = (void *)tn_span_start(span);
             tn_list_remove(&span->link);
-            class->span_count--;
+            TN_SUBTRACT(class->span_count, 1);
             page->next = *emptied;
             *emptied = page;
         }
@@ -110,25 +98,31 @@ static void give_to_spans_locked(struct central_class *class, struct tn_block *c
 struct tn_batch tn_central_take(unsigned size_class, unsigned count)
 {
     struct central_class *const class = &classes[size_class];
-    const bool is_whole_batch = count == tn_central_batch_count(size_class);
     struct tn_batch batch;
-    pthread_mutex_lock(&class->lock);
-    if (is_whole_batch && class->full_slots > 0) {
-        batch = (struct tn_batch){class->slots[--class->full_slots], count};
+    tn_lock(&class->lock);
+    if (class->full_slots > 0) {
+        struct tn_batch *const slot = &class->slots[class->full_slots - 1];
+        batch = tn_batch_split(slot, count);
+        class->full_slots -= slot->count == 0;
+        TN_SUBTRACT(class->parked_blocks, batch.count);
     } else {
-        class->slot_misses += is_whole_batch && class->slot_misses < MAX_SLOTS;
         batch = take_from_spans_locked(class, size_class, count);
     }
-    pthread_mutex_unlock(&class->lock);
+    tn_unlock(&class->lock);
     return batch;
 }
 
-static bool add_slot_locked(struct central_class *class, size_t bytes)
+static bool park_locked(struct central_class *class, unsigned size_class, struct tn_batch batch)
 {
-    if (class->slot_misses == 0 || class->slot_count == MAX_SLOTS || !tn_budget_grant(bytes, bytes))
+    const size_t blocks = TN_LOAD(class->parked_blocks) + batch.count;
+    const size_t quota_bytes = TN_LOAD(class->quota_bytes);
+    const size_t lacking = tn_excess(blocks * tn_class_bytes[size_class], quota_bytes);
+    if (class->full_slots == MAX_SLOTS ||
+        (lacking > 0 && !tn_quota_widen(quota_bytes, lacking, lacking)))
         return false;
-    class->slot_misses--;
-    class->slot_count++;
+    TN_STORE(class->quota_bytes, quota_bytes + lacking);
+    TN_STORE(class->parked_blocks, blocks);
+    class->slots[class->full_slots++] = batch;
     return true;
 }
 
@@ -136,27 +130,24 @@ void tn_central_give(unsigned size_class, struct tn_batch batch)
 {
     struct central_class *const class = &classes[size_class];
     struct tn_block *emptied = NULL;
-    pthread_mutex_lock(&class->lock);
-    if (batch.count == tn_central_batch_count(size_class) &&
-        (class->full_slots < class->slot_count || add_slot_locked(class, slot_bytes(size_class))))
-        class->slots[class->full_slots++] = batch.first;
-    else
+    tn_lock(&class->lock);
+    if (!park_locked(class, size_class, batch))
         give_to_spans_locked(class, batch.first, &emptied);
-    pthread_mutex_unlock(&class->lock);
+    tn_unlock(&class->lock);
     tn_pages_give(emptied);
 }
 
-void tn_central_flush(void)
+void tn_central_shed(void)
 {
     struct tn_block *emptied = NULL;
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         struct central_class *const class = &classes[size_class];
-        pthread_mutex_lock(&class->lock);
+        tn_lock(&class->lock);
         while (class->full_slots > 0)
-            give_to_spans_locked(class, class->slots[--class->full_slots], &emptied);
-        tn_budget_repay(class->slot_count * slot_bytes(size_class));
-        class->slot_count = class->slot_misses = 0;
-        pthread_mutex_unlock(&class->lock);
+            give_to_spans_locked(class, class->slots[--class->full_slots].first, &emptied);
+        TN_STORE(class->parked_blocks, 0);
+        tn_budget_repay(atomic_exchange(&class->quota_bytes, 0));
+        tn_unlock(&class->lock);
     }
     tn_pages_give(emptied);
 }
@@ -165,13 +156,12 @@ struct tn_central_totals tn_central_totals(void)
 {
     struct tn_central_totals totals = {0};
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
-        struct central_class *const class = &classes[size_class];
-        pthread_mutex_lock(&class->lock);
-        totals.slot_bytes += class->full_slots * slot_bytes(size_class);
-        totals.credit_bytes += class->slot_count * slot_bytes(size_class);
-        totals.fragment_bytes +=
-            class->span_count * TN_PAGE_BYTES - class->used_blocks * tn_class_bytes[size_class];
-        pthread_mutex_unlock(&class->lock);
+        const struct central_class *const class = &classes[size_class];
+        const size_t block_bytes = tn_class_bytes[size_class];
+        totals.slot_bytes += TN_LOAD(class->parked_blocks) * block_bytes;
+        totals.quota_bytes += TN_LOAD(class->quota_bytes);
+        totals.fragment_bytes += tn_excess(TN_LOAD(class->span_count) * TN_PAGE_BYTES,
+                                           TN_LOAD(class->used_blocks) * block_bytes);
     }
     return totals;
 }
@@ -194,10 +184,15 @@ static const char *verify_class(const struct central_class *class, unsigned size
             used_blocks += span->used_blocks;
         }
     }
-    for (unsigned slot = 0; slot < class->full_slots; slot++)
-        if (slot >= class->slot_count ||
-            tn_block_chain_length(class->slots[slot]) != tn_central_batch_count(size_class))
-            return "a transfer slot is unpaid or holds no whole batch";
+    size_t parked_blocks = 0;
+    for (unsigned slot = 0; slot < class->full_slots; slot++) {
+        if (tn_block_chain_length(class->slots[slot].first) != class->slots[slot].count)
+            return "a transfer slot's count is wrong";
+        parked_blocks += class->slots[slot].count;
+    }
+    if (parked_blocks != class->parked_blocks ||
+        parked_blocks * tn_class_bytes[size_class] > class->quota_bytes)
+        return "the transfer slots exceed their quota, or their total is wrong";
     const bool adds_up = span_count == class->span_count && used_blocks == class->used_blocks;
     return adds_up ? NULL : "a size class's totals are wrong";
 }

@@ -6,30 +6,25 @@
 
 #include "heap/block.h"
 
-/* How many blocks of a class move at once: 16 KiB of them, but no more than 32. More would pin
- * pages; fewer would take the lock too often. */
-static inline unsigned tn_central_batch_count(unsigned size_class)
-{
-    const size_t batch_bytes = 16 * TN_KIB;
-    const size_t max_count = 32;
-    return (unsigned)tn_min(batch_bytes / tn_class_bytes[size_class], max_count);
-}
+/* The most blocks that move at once. More would pin pages; fewer would take the lock too often. */
+#define TN_BATCH_BLOCKS 32U
 
 /* Returns from one to `count` blocks, or none if memory is exhausted. */
 struct tn_batch tn_central_take(unsigned size_class, unsigned count);
 
-/* A block that is not from the heap is dropped in the end. */
+/* The batch has from one to TN_BATCH_BLOCKS blocks. */
 void tn_central_give(unsigned size_class, struct tn_batch batch);
 
-/* Empties the transfer slots and repays their credit. */
-void tn_central_flush(void);
+/* Empties the transfer slots and gives up their quota. */
+void tn_central_shed(void);
 
 struct tn_central_totals {
     size_t slot_bytes;
-    size_t credit_bytes;
+    size_t quota_bytes;
     size_t fragment_bytes; /* of cut spans: unused blocks, and the ends that fit none */
 };
 
+/* Reads counters, and takes no lock. */
 struct tn_central_totals tn_central_totals(void);
 
 /* Returns NULL, or the invariant that is broken. Every thread is stopped. */

@@ -4,8 +4,8 @@
  *     mapped = held by callers + transfer slots + fragments + free + returned
  *     credit granted to caches + free <= the ceiling, once tn_pages_settle has run
  *
- * No two locks of this tier are held together. Callers are inside their thread's gate or on a
- * visit (allocator/thread.h), so stopping every thread also leaves every lock here free. */
+ * No two locks of this tier are held together. Callers have entered or are on a visit
+ * (thread/thread.h), so stopping every thread also leaves every lock here free. */
 #ifndef TN_HEAP_HEAP_H
 #define TN_HEAP_HEAP_H
 

@@ -1,9 +1,9 @@
 /* Dumps, and the two formats that programs read. */
+#include "check/watch.h"
 #include "inspect/dump_text.h"
 #include "inspect/groups.h"
 #include "inspect/quote.h"
 #include "os/site.h"
-#include "pool/watch.h"
 
 #include <errno.h>
 #include <string.h>
@@ -93,7 +93,7 @@ static void dump_folded(struct tn_report *report, struct tn_snapshot snapshot)
 
 int tarn_pool_dump(const tarn_pool *pool, FILE *out, tarn_dump_format format)
 {
-    tn_watch_check_use(tn_pool_or_world(pool));
+    tn_pool_check_use(tn_pool_or_world(pool));
     struct tn_report report;
     tn_report_begin(&report, out);
     if (format == TARN_DUMP_TEXT)

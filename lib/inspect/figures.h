@@ -4,6 +4,10 @@
 
 #include "pool/walk.h"
 
+/* Stops every other thread, and lets them go on. */
+bool tn_figures_stop(void);
+void tn_figures_resume(void);
+
 /* Begins a walk over the subtree, or over every pool for NULL; roots then have depth 1. Every
  * thread is stopped. */
 struct tn_walk tn_figures_walk(const tarn_pool *top);

@@ -51,12 +51,12 @@ static size_t pools_resident_bytes(struct tn_report *report)
     if (!tn_report_visit(report))
         return 0;
     size_t bytes = 0;
-    for (struct tn_walk walk = tn_figures_walk(NULL); walk.pool; tn_walk_next(&walk)) {
-        bytes += tn_class_bytes[walk.pool->size_class];
-        for (struct tn_block *block = tn_pool_block(walk.pool)->next; block; block = block->next)
+    for (struct tn_walk walk = tn_figures_walk(NULL); walk.pool; tn_walk_step(&walk, true)) {
+        bytes += walk.pool->first_bytes;
+        for (struct tn_block *block = walk.pool->block.next; block; block = block->next)
             bytes += node_resident_bytes(tn_node_of(block));
     }
-    tn_visit_end();
+    tn_figures_resume();
     return bytes;
 }
 

@@ -2,10 +2,9 @@
  * which pprof reads. */
 #include "inspect/profile.h"
 
-#include "allocator/thread.h"
-#include "heap/samples.h"
 #include "os/own_code.h"
-#include "os/unwind.h"
+#include "profile/samples.h"
+#include "thread/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,52 +12,18 @@
 #include <tarn/inspect.h>
 #include <unistd.h>
 
-static bool has_started; /* visitors */
-
-int tarn_profile_start(size_t mean_bytes_between_samples)
-{
-    tn_own_code_locate();
-    /* The first call loads the unwinder, which must not happen inside an allocation. */
-    if (!tn_unwind_prepare())
-        return -1;
-    if (!tn_visit_begin(NULL)) {
-        errno = EDEADLK;
-        return -1;
-    }
-    const bool was_running = tn_sampler_is_running();
-    if (!was_running) {
-        has_started = true;
-        tn_samples_reset();
-        tn_sampler_start(mean_bytes_between_samples);
-        for (struct tn_thread *thread = tn_visit_first_thread(); thread; thread = thread->next)
-            TN_STORE(thread->bytes_to_sample, 0);
-    }
-    tn_visit_end();
-    if (was_running)
-        errno = EBUSY;
-    return was_running ? -1 : 0;
-}
-
-void tarn_profile_stop(void)
-{
-    if (tn_visit_begin(NULL)) {
-        tn_sampler_stop();
-        tn_visit_end();
-    }
-}
-
 /* Returns how many there are. `*buckets` starts as NULL. */
 static size_t copy_buckets(struct tn_report *report, struct tn_bucket **buckets)
 {
-    if (!tn_report_visit(report))
+    if (tn_thread_is_interrupted() || !tn_samples_exist())
+        tn_report_fail(report, tn_samples_exist() ? EDEADLK : EINVAL);
+    const size_t capacity = tn_samples_bucket_count();
+    if (report->error || !(*buckets = tn_report_take(report, capacity, sizeof **buckets)))
         return 0;
-    const size_t count = tn_samples_bucket_count();
-    if (!has_started)
-        tn_report_fail(report, EINVAL);
-    else if ((*buckets = tn_report_take(report, count, sizeof **buckets)))
-        tn_samples_copy_buckets(*buckets);
-    tn_visit_end();
-    return *buckets ? count : 0;
+    struct tn_thread *const self = tn_thread_enter();
+    const size_t count = tn_samples_copy_buckets(*buckets, capacity);
+    tn_thread_leave(self);
+    return count;
 }
 
 /* A row's figures as pprof takes them: whole allocations. */

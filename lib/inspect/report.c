@@ -1,6 +1,6 @@
 #include "inspect/report.h"
 
-#include "allocator/thread.h"
+#include "inspect/figures.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -73,7 +73,7 @@ void *tn_report_take(struct tn_report *report, size_t count, size_t size)
 
 bool tn_report_visit(struct tn_report *report)
 {
-    if (!report->error && !tn_visit_begin(NULL))
+    if (!report->error && !tn_figures_stop())
         report->error = EDEADLK;
     return !report->error;
 }

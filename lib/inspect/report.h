@@ -36,7 +36,7 @@ void tn_report_fail(struct tn_report *report, int error);
 /* Working memory that lasts until the end, or NULL with the report failed. */
 void *tn_report_take(struct tn_report *report, size_t count, size_t size);
 
-/* Begins a visit to every thread, or fails the report. Print nothing before tn_visit_end. */
+/* Begins a visit to every thread, or fails the report. Print nothing before tn_figures_resume. */
 bool tn_report_visit(struct tn_report *report);
 
 void tn_report_write(struct tn_report *report, const char *text, size_t length);

@@ -1,8 +1,8 @@
 #include "inspect/snapshot.h"
 
+#include "check/watch.h"
 #include "inspect/figures.h"
 #include "pool/extra.h"
-#include "pool/watch.h"
 
 /* Copies the text to `*space`, and moves that on. */
 static const char *keep(char **space, const char *text)
@@ -14,7 +14,7 @@ static const char *keep(char **space, const char *text)
 
 static struct tn_pool_copy copy_of(const tarn_pool *pool, char **space)
 {
-    const struct tn_extra *const extra = pool->extra;
+    const struct tn_extra *const extra = tn_extra_of(pool);
     const char *const tag = tarn_pool_tag(pool);
     return (struct tn_pool_copy){.tag = tag ? keep(space, tag) : NULL,
                                  .uuid = extra && extra->uuid[0] ? keep(space, extra->uuid) : NULL,
@@ -29,7 +29,7 @@ static struct tn_pool_copy copy_of(const tarn_pool *pool, char **space)
 static struct tn_snapshot copy_subtree(struct tn_report *report, const tarn_pool *top)
 {
     size_t capacity = 0;
-    for (struct tn_walk walk = tn_figures_walk(top); walk.pool; tn_walk_next(&walk))
+    for (struct tn_walk walk = tn_figures_walk(top); walk.pool; tn_walk_step(&walk, true))
         capacity++;
     struct tn_snapshot snapshot = {.pools =
                                        tn_report_take(report, capacity, sizeof *snapshot.pools)};
@@ -39,7 +39,7 @@ static struct tn_snapshot copy_subtree(struct tn_report *report, const tarn_pool
 
     struct tn_pool_copy *previous = NULL;
     for (struct tn_walk walk = tn_figures_walk(top); walk.pool && snapshot.count < capacity;
-         tn_walk_next(&walk)) {
+         tn_walk_step(&walk, true)) {
         struct tn_pool_copy *const copy = &snapshot.pools[snapshot.count++];
         *copy = copy_of(walk.pool, &space);
         copy->depth = top ? walk.depth : walk.depth - 1;
@@ -56,7 +56,7 @@ struct tn_snapshot tn_snapshot_take(struct tn_report *report, const tarn_pool *t
     if (!tn_report_visit(report))
         return (struct tn_snapshot){0};
     const struct tn_snapshot snapshot = copy_subtree(report, top);
-    tn_visit_end();
+    tn_figures_resume();
     for (size_t i = snapshot.count; i-- > 0;) {
         struct tn_pool_copy *const copy = &snapshot.pools[i];
         copy->subtree_held_bytes += copy->own.held_bytes;

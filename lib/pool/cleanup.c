@@ -1,7 +1,7 @@
 #include "pool/cleanup.h"
 
 #include "pool/extra.h"
-#include "pool/watch.h"
+#include "pool/hooks.h"
 
 #include <errno.h>
 
@@ -29,8 +29,9 @@ bool tn_cleanups_sweep_if_due(tarn_pool *pool)
     struct tarn_pool_head *const head = &pool->head;
     if (head->cleanups_cancelled <= head->cleanups_listed / RECORDS_PER_BLANK)
         return false;
-    const uint32_t waiting = sweep_list(head, &head->cleanups) +
-                             (pool->extra ? sweep_list(head, &pool->extra->pre_cleanups) : 0);
+    struct tn_extra *const extra = tn_extra_of(pool);
+    const uint32_t waiting =
+        sweep_list(head, &head->cleanups) + (extra ? sweep_list(head, &extra->pre_cleanups) : 0);
     TARN_STORE(head->cleanups_cancelled, 0);
     TARN_STORE(head->cleanups_listed, waiting);
     return true;
@@ -44,7 +45,7 @@ tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
         return record;
     if (tn_cleanups_sweep_if_due(pool) && tarn_head_take_cleanup(head, &record))
         return record;
-    return tarn_alloc_slow(pool, sizeof *record);
+    return tarn_alloc_slow(pool, sizeof(struct tn_padded_cleanup));
 }
 
 static tarn_cleanup *add(tarn_pool *pool, bool is_pre, void (*callback)(void *data), void *data)
@@ -55,9 +56,9 @@ static tarn_cleanup *add(tarn_pool *pool, bool is_pre, void (*callback)(void *da
     }
     if (is_pre && !tn_extra_get(pool))
         return NULL;
-    tarn_cleanup **const list = is_pre ? &pool->extra->pre_cleanups : &pool->head.cleanups;
-    if (tn_is_watched(pool))
-        return tn_watch_add_cleanup(pool, list, callback, data);
+    tarn_cleanup **const list = is_pre ? &tn_extra_of(pool)->pre_cleanups : &pool->head.cleanups;
+    if (tn_pool_is_checked(pool))
+        return tn_checker.add_cleanup(pool, list, callback, data);
     tarn_cleanup *const record = tn_cleanup_take_record(pool);
     if (record)
         tarn_head_list_cleanup(&pool->head, list, record, callback, data);
@@ -76,7 +77,7 @@ tarn_cleanup *tarn_cleanup_register_pre(tarn_pool *pool, void (*callback)(void *
 
 void tarn_cleanup_cancel_slow(tarn_pool *pool, tarn_cleanup *cleanup)
 {
-    tn_watch_cancel_cleanup(pool, cleanup);
+    tn_checker.cancel_cleanup(pool, cleanup);
 }
 
 static void do_nothing(void *data)
@@ -87,7 +88,7 @@ static void do_nothing(void *data)
 void tarn_cleanup_run(tarn_pool *pool, tarn_cleanup *cleanup)
 {
     tarn_cleanup *const record = (uintptr_t)cleanup & TARN_CLEANUP_WATCHED_BIT
-                                     ? tn_watch_cleanup_record(pool, cleanup)
+                                     ? tn_checker.cleanup_record(pool, cleanup)
                                      : cleanup;
     if (!record || !record->callback || record->callback == do_nothing)
         return;

@@ -1,40 +1,28 @@
-/* Running and recycling cleanup records. The lists themselves are in <tarn/inline/cleanup.h>. */
+/* Recycling cleanup records. The lists themselves are in <tarn/inline/cleanup.h>. */
 #ifndef TN_POOL_CLEANUP_H
 #define TN_POOL_CLEANUP_H
 
 #include "pool/pool.h"
 
-TN_FAST void tn_cleanups_run_newest(tarn_pool *pool, tarn_cleanup **list, tarn_cleanup *record,
-                                    bool is_foreign)
-{
-    void (*const callback)(void *) = record->callback;
-    *list = record->next;
-    record->callback = NULL;
-    if (TN_UNLIKELY(!callback)) {
-        /* All that are left may be blank. The counts cannot have wrapped in so small a pool. */
-        if (pool->head.cleanups_cancelled == pool->head.cleanups_listed &&
-            TN_LOAD(pool->held_bytes) <= UINT32_MAX)
-            *list = NULL;
-    } else if (is_foreign) {
-        ((int (*)(void *))(void (*)(void))callback)(record->data);
-    } else {
-        callback(record->data);
-    }
-}
+/* Alignment leaves a word after each record, which a higher tier may use. */
+struct tn_padded_cleanup {
+    tarn_cleanup record;
+    void (*padding)(void);
+};
 
-/* Drains one of the pool's lists, with whatever the callbacks add to it. A record leaves the list
- * and is blanked before its call, and is not used again in this teardown: so it runs once, and
- * cancelling it later is harmless. The counts are left too high, until the pool is rewound. */
-TN_FAST void tn_cleanups_run(tarn_pool *pool, tarn_cleanup **list, bool is_foreign)
+_Static_assert(sizeof(struct tn_padded_cleanup) - sizeof(tarn_cleanup) < TARN_ALIGNMENT_BYTES &&
+                   sizeof(struct tn_padded_cleanup) % TARN_ALIGNMENT_BYTES == 0,
+               "a record from the window has the word");
+
+static inline struct tn_padded_cleanup *tn_cleanup_padded(tarn_cleanup *record)
 {
-    for (tarn_cleanup *record; (record = *list);)
-        tn_cleanups_run_newest(pool, list, record, is_foreign);
+    return (struct tn_padded_cleanup *)record;
 }
 
 /* Makes the blank records spare, if there are enough to be worth it. */
 bool tn_cleanups_sweep_if_due(tarn_pool *pool);
 
-/* Returns a record that is on no list, or fails as an allocation does. */
+/* Returns a padded record that is on no list, or fails as an allocation does. */
 TN_LAYER_API tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool);
 
 #endif

@@ -1,68 +1,111 @@
 #include "pool/extra.h"
 
-#include "pool/sampling.h"
-#include "pool/trim.h"
-#include "pool/watch.h"
+#include "pool/nodes.h"
 
-static void forget_contents(struct tn_extra *extra)
+/* Returns a block that belongs to the pool, with `zeroed_bytes` at its start, or NULL. */
+TN_FAST void *take_block(struct tn_thread **self, tarn_pool *pool, size_t bytes,
+                         size_t zeroed_bytes)
 {
-    extra->pre_cleanups = NULL;
-    extra->data = NULL;
-    extra->processes = NULL;
+    struct tn_block *block = pool->limit ? NULL : tn_cache_pop(tn_cache_of(*self), bytes);
+    if (!block)
+        block = (struct tn_block *)tn_nodes_take(self, pool->limit, NULL,
+                                                 &(struct tn_node_request){.bytes = bytes});
+    if (block) {
+        memset(block, 0, zeroed_bytes);
+        block->owner = pool;
+    }
+    return block;
 }
 
-static struct tn_extra *attach_extra(tarn_pool *pool)
+static void give_block(struct tn_thread *self, const tarn_pool *pool, void *block, size_t bytes)
 {
-    struct tn_thread *const self = tn_thread_enter();
-    struct tn_extra *const extra = (struct tn_extra *)tn_cache_take_small(&self->cache, 0);
+    if (pool->limit)
+        tn_limit_refund(pool->limit, NULL, bytes);
+    tn_thread_cache_give_block(self, block, bytes);
+}
+
+/* The user and a thread that wants lanes may both get here at once. */
+static struct tn_extra *make_extra(struct tn_thread **self, tarn_pool *pool)
+{
+    struct tn_extra *const made =
+        take_block(self, pool, TN_EXTRA_BYTES, offsetof(struct tn_extra, limit));
+    if (!made)
+        return tn_extra_of(pool);
+    made->limit = (struct tn_limit){0};
+    made->uuid[0] = '\0';
+    tn_race_note_release(&pool->head.extra);
+    if (!__atomic_compare_exchange_n(&pool->head.extra, &(void *){NULL}, made, false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        give_block(*self, pool, made, TN_EXTRA_BYTES);
+    return tn_extra_of(pool);
+}
+
+static struct tn_extra *get_extra(tarn_pool *pool, bool is_optional)
+{
+    tn_pool_check_use(pool);
+    struct tn_extra *extra = tn_extra_of(pool);
     if (extra) {
-        /* Zeroing the texts too would take a slow string instruction. */
-        extra->block = (struct tn_block){0};
-        extra->limit = (struct tn_limit){0};
-        extra->has_tag = false;
-        extra->tag[0] = extra->uuid[0] = '\0';
-        extra->foreign_state = NULL;
-        forget_contents(extra);
-        extra->sampling = (struct tn_pool_sampling){0};
-        TN_KEEP_ORDER();
-        pool->extra = extra;
+        tn_race_note_acquire(&pool->head.extra);
+        return extra;
     }
+    struct tn_thread *self = tn_thread_enter();
+    if (!is_optional || tn_limit_leeway(pool->limit).room_bytes >= TN_EXTRA_BYTES)
+        extra = make_extra(&self, pool);
     tn_thread_leave(self);
     return extra;
 }
 
 struct tn_extra *tn_extra_try_get(tarn_pool *pool)
 {
-    tn_watch_check_use(pool);
-    if (!pool->extra && !attach_extra(pool)) {
-        tn_trim();
-        attach_extra(pool);
-    }
-    if (pool->extra)
-        pool->extra->sampling.is_sole_user = false;
-    return pool->extra;
+    return get_extra(pool, true);
 }
 
 struct tn_extra *tn_extra_get(tarn_pool *pool)
 {
-    struct tn_extra *const extra = tn_extra_try_get(pool);
-    return extra ? extra : tn_pool_fail(pool, sizeof *extra);
+    struct tn_extra *const extra = get_extra(pool, false);
+    return extra ? extra : tn_pool_fail(pool, TN_EXTRA_BYTES);
+}
+
+void tn_extra_add_lanes(struct tn_thread **self, tarn_pool *pool)
+{
+    if (tn_limit_leeway(pool->limit).room_bytes / TN_LIMIT_GENEROUS_PARTS < TN_LANES_BYTES)
+        return;
+    struct tn_extra *const extra = tn_extra_of(pool) ? tn_extra_of(pool) : make_extra(self, pool);
+    if (!extra || TN_LOAD(extra->lanes))
+        return;
+    struct tn_lanes *const lanes = take_block(self, pool, TN_LANES_BYTES, TN_LANES_BYTES);
+    tn_race_note_release(&pool->head.extra);
+    if (lanes && !atomic_compare_exchange_strong(&extra->lanes, &(struct tn_lanes *){NULL}, lanes))
+        give_block(*self, pool, lanes, TN_LANES_BYTES);
+}
+
+static void release_lanes(struct tn_thread *self, tarn_pool *pool, struct tn_extra *extra)
+{
+    struct tn_lanes *const lanes = TN_LOAD(extra->lanes);
+    TN_STORE(extra->lanes, NULL);
+    if (lanes)
+        give_block(self, pool, lanes, TN_LANES_BYTES);
 }
 
 void tn_extra_clear(struct tn_thread *self, tarn_pool *pool)
 {
-    struct tn_extra *const extra = pool->extra;
-    forget_contents(extra);
-    tn_sampling_clear(self, extra);
-    if (extra->sampling.is_sole_user)
+    struct tn_extra *const extra = tn_extra_of(pool);
+    TN_ASSERT(!extra->attachments);
+    if (!tn_pool_has(pool, TN_POOL_LONG_TAG | TN_POOL_OWNS_ALLOCATORS) &&
+        !tn_pool_has_own_limit(pool) && !extra->uuid[0]) {
         tn_extra_release(self, pool);
+        return;
+    }
+    release_lanes(self, pool, extra);
+    extra->pre_cleanups = NULL;
+    memset(extra->holes, 0, sizeof extra->holes);
 }
 
 void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
 {
-    struct tn_extra *const extra = pool->extra;
-    tn_sampling_clear(self, extra);
-    pool->extra = NULL;
+    struct tn_extra *const extra = tn_extra_of(pool);
+    release_lanes(self, pool, extra);
+    TARN_STORE(pool->head.extra, NULL);
     TN_KEEP_ORDER();
-    tn_cache_free_small(&self->cache, 0, &extra->block);
+    give_block(self, pool, extra, TN_EXTRA_BYTES);
 }

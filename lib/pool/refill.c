@@ -1,10 +1,10 @@
 #include "pool/refill.h"
 
 #include "os/os.h"
+#include "pool/holes.h"
+#include "pool/hooks.h"
 #include "pool/nodes.h"
-#include "pool/sampling.h"
 #include "pool/sizing.h"
-#include "pool/watch.h"
 
 #include <errno.h>
 
@@ -13,142 +13,174 @@
 #define DENSE_POOL_BYTES TN_HUGE_PAGE_BYTES
 #define DENSE_REQUEST_BYTES TN_KIB
 
+/* Under a limit, a pool this small grows by the smallest nodes, and a larger one by half. */
+#define FRUGAL_POOL_BYTES (8 * TN_KIB)
+
+/* A cached node is cleared in place up to this size. The heap clears larger ones without touching
+ * them. */
+#define MAX_CLEARED_BYTES TN_INDEXED_BYTES
+
 struct plan {
     size_t bytes;
     bool is_solo;
 };
 
-/* `needed_bytes` has the node's header and any padding in it. */
-TN_FAST struct plan plan_node(struct tn_thread *self, const tarn_pool *pool, size_t needed_bytes)
+TN_FAST size_t next_node_bytes(const tarn_pool *pool)
 {
-    if (needed_bytes > TN_PAGE_BYTES + sizeof(tarn_memnode))
-        return TN_UNLIKELY(tn_sizing_should_share(self, pool, needed_bytes))
-                   ? (struct plan){tn_sizing_doubling_block(pool), false}
-                   : (struct plan){tn_sizing_solo_node(needed_bytes), true};
-    const size_t block_bytes = tn_sizing_grow(tn_sizing_hint(self, pool), pool);
-    return (struct plan){TN_LIKELY(needed_bytes <= block_bytes) ? block_bytes
-                                                                : tn_block_bytes_for(needed_bytes),
-                         false};
+    return (size_t)pool->next_lines * TN_CACHE_LINE_BYTES;
 }
 
-/* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains.
- * Returns the bytes to charge for sampling. */
-TN_FAST size_t use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, char *memory,
-                        size_t size, size_t hidden_bytes)
+/* `needed_bytes` has the node's header and any padding in it. A large request shares a node only to
+ * avoid being rounded to pages, which counts in a pool that makes many. */
+TN_FAST struct plan plan_node(const tarn_pool *pool, size_t needed_bytes, bool may_share_large)
 {
+    const size_t next_bytes = next_node_bytes(pool);
+    if (needed_bytes <= TN_PAGE_BYTES + sizeof(tarn_memnode))
+        return (struct plan){
+            TN_LIKELY(needed_bytes <= next_bytes) ? next_bytes : tn_block_bytes_for(needed_bytes),
+            false};
+    if (TN_UNLIKELY(needed_bytes <= next_bytes / TN_REQUESTS_PER_SHARED_NODE) && may_share_large)
+        return (struct plan){next_bytes, false};
+    return (struct plan){tn_sizing_solo_node(needed_bytes), true};
+}
+
+/* Hands out [memory, memory + size) of a new node. The rest becomes the window, if that gains. */
+TN_FAST void use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, char *memory,
+                      size_t size, size_t hidden_bytes)
+{
+    tn_pool_set_flags(pool, TN_POOL_GREW, true);
     tn_nodes_attach(pool, node, plan.bytes, plan.is_solo);
     const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
     char *const rest = memory + rounded_size;
     char *const end = (char *)node + plan.bytes;
     const size_t room = tarn_head_room(&pool->head);
-    if (plan.is_solo || (size_t)(end - rest) < room + hidden_bytes) {
-        TN_ADD(pool->opened_bytes, rounded_size);
-        return rounded_size;
-    }
-    if (hidden_bytes > 0)
-        pool->extra->sampling.hidden_bytes = 0;
-    tn_pool_set_window(pool, rest, end, TN_LOAD(pool->opened_bytes) - room + rounded_size);
-    return (size_t)(end - memory);
-}
-
-void *tn_refill(tarn_pool *pool, const struct tn_refill *refill)
-{
-    const size_t padding = tn_excess(refill->alignment, TARN_ALIGNMENT_BYTES);
-    if (padding > TN_MAX_BLOCK_BYTES || refill->size > TN_MAX_BLOCK_BYTES - padding)
-        return NULL;
-    const size_t overhead = sizeof(tarn_memnode) + padding;
-    const size_t rounded_size = tn_round_up(refill->size, TARN_ALIGNMENT_BYTES);
-    const size_t needed_bytes = overhead + rounded_size;
-    if (refill->solo_size == 0 && tn_sampling_trips(pool, rounded_size))
-        return tn_sampling_allocate(pool, refill);
-
-    struct tn_thread *self = tn_thread_enter();
-    struct plan plan = {.is_solo = true};
-    if (refill->solo_size > 0)
-        plan.bytes = tn_sizing_solo_node(overhead + tn_min(refill->solo_size, TN_MAX_BLOCK_BYTES));
+    if (plan.is_solo || (size_t)(end - rest) < room + hidden_bytes)
+        tn_pool_count_used(pool, rounded_size);
     else
-        plan = plan_node(self, pool, needed_bytes);
-    struct tn_node_request request = {
-        .bytes = plan.bytes,
-        .pages.must_be_zero = refill->must_be_zero,
-        .pages.is_dense =
-            !plan.is_solo && needed_bytes <= DENSE_REQUEST_BYTES && tn_pool_block(pool)->next &&
-            tn_node_of(tn_pool_block(pool)->next)->marked_bytes == TN_MAX_BUMP_BLOCK_BYTES &&
-            TN_LOAD(pool->held_bytes) >= DENSE_POOL_BYTES};
-    tarn_memnode *const node =
-        tn_nodes_take(&self, pool, &request, tn_block_bytes_for(needed_bytes));
-    if (!node)
-        return NULL;
-    char *const memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), refill->alignment);
-    plan.bytes = tn_node_bytes(node);
-    const size_t charged_bytes =
-        use_node(pool, node, plan, memory, refill->size, tn_sampling_hidden_bytes(pool));
-    tn_thread_leave(self);
-    if (request.pages.must_be_zero && !request.is_from_heap)
-        memset(memory, 0, refill->size);
-    return refill->is_uncharged ? memory
-                                : tn_sampling_charge(pool, memory, rounded_size, charged_bytes);
+        tn_pool_set_window(pool, rest, end, pool->head.opened_bytes - room + rounded_size);
+
+    /* Each request that a shared node could serve doubles the next one, to a power of two. */
+    const bool could_share = size <= TN_MAX_SHARED_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_NODE;
+    const size_t lines =
+        tn_max(pool->next_lines, plan.is_solo ? 0 : plan.bytes / TN_CACHE_LINE_BYTES);
+    pool->next_lines = (uint16_t)tn_min((size_t)1 << (tn_log2(lines) + could_share),
+                                        TN_MAX_SHARED_BLOCK_BYTES / TN_CACHE_LINE_BYTES);
 }
 
-/* Every request that the inline paths and the thread's cache cannot serve comes here. */
-TN_SLOW static void *allocate(tarn_pool *pool, size_t size, size_t alignment, bool must_be_zero)
+/* What a pool may leave unused counts against its limit, so its nodes are cut to whole requests. */
+static size_t frugal_node_bytes(const tarn_pool *pool, size_t planned_bytes, size_t size,
+                                size_t overhead)
 {
-    if (tn_is_watched(pool)) {
-        void *const memory = tn_watch_allocate(
-            pool, &(struct tn_refill){
-                      .size = size, .alignment = alignment, .must_be_zero = must_be_zero});
-        return memory ? memory : tn_pool_fail(pool, size);
+    const size_t held_bytes = TN_LOAD(pool->block_bytes);
+    const size_t frugal_bytes = held_bytes < FRUGAL_POOL_BYTES
+                                    ? TN_MIN_SHARED_NODE_BYTES
+                                    : (size_t)1 << tn_log2(held_bytes / 2);
+    if (planned_bytes <= tn_max(frugal_bytes, tn_limit_leeway(pool->limit).generous_bytes))
+        return planned_bytes;
+    return tn_block_bytes_for(overhead +
+                              tn_max(tn_excess(frugal_bytes, overhead) / size, 1) * size);
+}
+
+void *tn_refill(tarn_pool *pool, const struct tn_request *request)
+{
+    const size_t padding = tn_excess(request->alignment, TARN_ALIGNMENT_BYTES);
+    const size_t size = request->size;
+    TN_ASSERT(size > 0);
+    if (padding > TN_MAX_BLOCK_BYTES || size > TN_MAX_BLOCK_BYTES - padding)
+        return NULL;
+    const bool frees = tn_pool_has(pool, TN_POOL_FREES);
+    char *memory =
+        frees && padding == 0 && request->solo_size == 0 ? tn_holes_take(pool, size) : NULL;
+    if (memory)
+        return request->must_be_zero ? memset(memory, 0, size) : memory;
+
+    const size_t overhead = sizeof(tarn_memnode) + padding;
+    const size_t rounded_size = tn_round_up(size, TARN_ALIGNMENT_BYTES);
+    const size_t needed_bytes = overhead + rounded_size;
+    struct tn_thread *self = tn_thread_enter();
+    struct plan plan = plan_node(pool, needed_bytes, !frees && !pool->limit);
+    if (request->solo_size > 0)
+        plan = (struct plan){
+            tn_sizing_solo_node(overhead + tn_min(request->solo_size, TN_MAX_BLOCK_BYTES)), true};
+    else if (pool->limit && !plan.is_solo)
+        plan.bytes = frugal_node_bytes(pool, plan.bytes, rounded_size, overhead);
+    struct tn_node_request node_request = {
+        .bytes = plan.bytes,
+        .least_bytes = tn_block_bytes_for(needed_bytes),
+        .pages = {.is_dense = plan.bytes == TN_MAX_SHARED_BLOCK_BYTES &&
+                              needed_bytes <= DENSE_REQUEST_BYTES &&
+                              TN_LOAD(pool->block_bytes) >= DENSE_POOL_BYTES,
+                  .must_be_zero = request->must_be_zero && size > MAX_CLEARED_BYTES}};
+    tarn_memnode *const node =
+        tn_nodes_take(&self, pool->limit, tn_pool_explicit_allocator(pool), &node_request);
+    if (node) {
+        memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), request->alignment);
+        plan.bytes = tn_node_bytes(node);
+        use_node(pool, node, plan, memory, size, request->hidden_bytes);
     }
-    /* Even an empty allocation has an address of its own, inside the pool. */
-    const struct tn_refill refill = {
-        .size = tn_max(size, 1), .alignment = alignment, .must_be_zero = must_be_zero};
+    tn_thread_leave(self);
+    if (memory && request->must_be_zero && !node_request.pages.must_be_zero)
+        memset(memory, 0, size);
+    return memory;
+}
+
+void *tn_allocate_in_window(tarn_pool *pool, const struct tn_request *request)
+{
+    const size_t size = request->size;
+    const size_t padding = ((uintptr_t)pool->head.end - size) & (request->alignment - 1);
     void *memory;
-    if (size == 0 && alignment <= TARN_ALIGNMENT_BYTES &&
-        tarn_head_take(&pool->head, 1, TARN_ALIGNMENT_BYTES, &memory))
-        return memory;
-    if (size == 0 && alignment > TARN_ALIGNMENT_BYTES &&
-        tarn_head_take_packed(&pool->head, 1 + (((uintptr_t)pool->head.end - 1) & (alignment - 1)),
-                              &memory))
-        return memory;
-    memory = tn_refill(pool, &refill);
+    if (request->solo_size > 0 || size > tarn_head_room(&pool->head) ||
+        !(request->alignment <= TARN_ALIGNMENT_BYTES
+              ? tarn_head_take(&pool->head, size, TARN_ALIGNMENT_BYTES, &memory)
+              : tarn_head_take_packed(&pool->head, size + padding, &memory)))
+        return NULL;
+    return request->must_be_zero ? memset(memory, 0, size) : memory;
+}
+
+void *tn_allocate_unsampled(tarn_pool *pool, const struct tn_request *request)
+{
+    if (tn_pool_is_checked(pool))
+        return tn_checker.allocate(pool, request);
+    /* Even an empty allocation has an address of its own, inside the pool. */
+    struct tn_request sized = *request;
+    sized.size = tn_max(request->size, 1);
+    void *const memory = tn_allocate_in_window(pool, &sized);
+    return memory ? memory : tn_refill(pool, &sized);
+}
+
+void *tn_allocate(tarn_pool *pool, const struct tn_request *request)
+{
+    tn_pool_check_use(pool);
+    return tn_pool_is_sampled(pool) ? tn_sampler_hooks.allocate(pool, request)
+                                    : tn_allocate_unsampled(pool, request);
+}
+
+TN_SLOW static void *allocate_generally(tarn_pool *pool, size_t size, size_t alignment,
+                                        bool must_be_zero)
+{
+    void *const memory = tn_allocate(
+        pool,
+        &(struct tn_request){.size = size, .alignment = alignment, .must_be_zero = must_be_zero});
     return memory ? memory : tn_pool_fail(pool, size);
 }
 
-TN_FAST void *allocate_in_cached_node(tarn_pool *pool, size_t size, struct tn_thread *self,
-                                      struct plan plan)
-{
-    if (TN_LIKELY(tn_gate_try_enter(&self->gate))) {
-        tarn_memnode *const node = plan.is_solo ? tn_index_pop(&self->cache.index, plan.bytes)
-                                                : tn_cache_pop(&self->cache, plan.bytes);
-        if (TN_LIKELY(node)) {
-            const size_t charged_bytes = use_node(pool, node, plan, tn_node_data(node), size, 0);
-            tn_gate_leave(&self->gate);
-            return tn_sampling_charge_as(self, pool, tn_node_data(node),
-                                         tn_round_up(size, TARN_ALIGNMENT_BYTES), charged_bytes);
-        }
-        tn_gate_leave(&self->gate);
-    }
-    return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
-}
-
-/* A function of its own, so that neither it nor its caller runs out of registers. */
-TN_SLOW static void *allocate_in_cached_block(tarn_pool *pool, size_t size, struct tn_thread *self,
-                                              size_t bytes)
-{
-    return allocate_in_cached_node(pool, size, self, (struct plan){bytes, false});
-}
-
+/* The fast path is a node from the thread's cache. */
 void *tarn_alloc_slow(tarn_pool *pool, size_t size)
 {
     struct tn_thread *const self = tn_own_thread;
-    if (TN_UNLIKELY(size - 1 >= TN_INDEXED_BYTES - sizeof(tarn_memnode) || !self ||
-                    tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) ||
-                    tn_sampling_hidden_bytes(pool) > 0))
-        return allocate(pool, size, TARN_ALIGNMENT_BYTES, false);
-    const struct plan plan =
-        plan_node(self, pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES));
-    return plan.is_solo ? allocate_in_cached_node(pool, size, self, plan)
-                        : allocate_in_cached_block(pool, size, self, plan.bytes);
+    if (TN_LIKELY(size - 1 < TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
+                  !tn_pool_has(pool, TN_POOL_DEMANDING | TN_POOL_EXPLICIT | TN_POOL_FREES) &&
+                  tn_gate_try_enter(self))) {
+        const struct plan plan =
+            plan_node(pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES), true);
+        tarn_memnode *const node = tn_node_of(tn_cache_pop(tn_cache_of(self), plan.bytes));
+        if (TN_LIKELY(node))
+            use_node(pool, node, plan, tn_node_data(node), size, 0);
+        tn_gate_leave(self);
+        if (TN_LIKELY(node))
+            return tn_node_data(node);
+    }
+    return allocate_generally(pool, size, TARN_ALIGNMENT_BYTES, false);
 }
 
 void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)
@@ -156,8 +188,8 @@ void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         return tn_pool_fail(pool, SIZE_MAX);
-    if (total >= TN_PAGE_BYTES)
-        return allocate(pool, total, TARN_ALIGNMENT_BYTES, true);
+    if (total > MAX_CLEARED_BYTES)
+        return allocate_generally(pool, total, TARN_ALIGNMENT_BYTES, true);
     void *const memory = tarn_alloc_slow(pool, total);
     return memory ? memset(memory, 0, total) : NULL;
 }
@@ -169,5 +201,5 @@ void *tarn_alloc_aligned_slow(tarn_pool *pool, size_t size, size_t alignment)
         return NULL;
     }
     return alignment <= TARN_ALIGNMENT_BYTES ? tarn_alloc_slow(pool, size)
-                                             : allocate(pool, size, alignment, false);
+                                             : allocate_generally(pool, size, alignment, false);
 }

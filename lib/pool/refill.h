@@ -1,19 +1,26 @@
-/* Allocation that the window cannot serve. */
+/* Allocation that the window cannot serve. These return NULL, with nothing reported, if they
+ * cannot. The pool's user calls them outside its gate. */
 #ifndef TN_POOL_REFILL_H
 #define TN_POOL_REFILL_H
 
 #include "pool/pool.h"
 
-struct tn_refill {
-    size_t size;      /* not 0 */
-    size_t alignment; /* a power of two */
-    size_t solo_size; /* if not 0: give it a node of its own, with room for this much */
+struct tn_request {
+    size_t size;
+    size_t alignment;    /* a power of two */
+    size_t solo_size;    /* if not 0: give it a node of its own, with room for this much */
+    size_t hidden_bytes; /* what the window has beyond its end, for the sampler's sake */
     bool must_be_zero;
-    bool is_uncharged; /* the caller sees to sampling */
 };
 
-/* Allocates in a new node, unless the request trips (sampling.h). Returns NULL, with nothing
- * reported, if it cannot. */
-void *tn_refill(tarn_pool *pool, const struct tn_refill *refill);
+/* Serves any request, by way of the checker and the sampler if they are on. */
+TN_LAYER_API void *tn_allocate(tarn_pool *pool, const struct tn_request *request);
+void *tn_allocate_unsampled(tarn_pool *pool, const struct tn_request *request);
+
+/* Serves it from the window. */
+void *tn_allocate_in_window(tarn_pool *pool, const struct tn_request *request);
+
+/* Serves it from a hole or a new node. The size is not 0. */
+void *tn_refill(tarn_pool *pool, const struct tn_request *request);
 
 #endif

@@ -1,173 +1,152 @@
 #include "pool/release.h"
 
-#include "heap/budget.h"
-#include "pool/sizing.h"
-#include "pool/watch.h"
+#include "pool/backlog.h"
+#include "pool/hooks.h"
+#include "pool/nodes.h"
+#include "pool/owner.h"
 
-/* With its first block, a cleared pool stays under the 64 KiB that the interface promises. */
-#define MAX_KEPT_NODE_BYTES (32 * TN_KIB)
-
-enum {
-    /* A pool keeps a node over a clear only if its thread has released little else since the last:
-     * a loop's scratch pool does, and one of many connections does not. */
-    REUSE_DISTANCE_RELEASES = 64,
-    /* Every so many clears, a kept node must have been used to this share of its size. */
-    CLEARS_PER_REVIEW = 16,
-    KEPT_NODE_SHARE = 8
-};
-
-/* Learns from the pool, and lets time act on the heap. */
-TN_SLOW static void tick(struct tn_thread *self, const tarn_pool *pool)
+void tn_release(tarn_pool *pool)
 {
-    const unsigned pools_per_overflow = 16;
-    struct tn_size_hint *const hint = tn_sizing_hint(self, pool);
-    tn_sizing_review(hint, pool, TN_LOAD(self->tick_mask) / pools_per_overflow + 1);
-    if (TN_LOAD(hint->travels) &&
-        TN_LOAD(pool->list_owner) == TN_LOAD(TN_LOAD(pool->holder)->list_owner))
-        TN_STORE(hint->travels, false);
-    tn_reclaim_tick(self);
+    tn_release_inline(pool);
 }
 
-TN_FAST void count_release(const tarn_pool *pool)
+void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
 {
-    struct tn_thread *const self = tn_own_thread;
-    if (self && tn_reclaim_count_release(self))
-        tick(self, pool);
+    tn_sizing_learn(self, pool);
+    tn_sizing_repay_own(self, pool);
+    tn_release_mark_dead(pool);
+    if (pool->block.next)
+        tn_node_give(self, tn_pool_explicit_allocator(pool), pool->block.next);
+    tn_thread_cache_give_block(self, &pool->block, pool->first_bytes);
+    tn_reclaim_leave_quickly(self);
 }
 
-static void disentangle(struct tn_thread *self, tarn_pool *pool)
+/* What a signal handler does in place of a release: the interrupted call may be using the memory.
+ */
+static void abandon(struct tn_thread *self, tarn_pool *pool)
 {
-    tn_limit_refund(pool->limit, NULL, tn_class_bytes[pool->size_class]);
+    tn_limit_refund(pool->limit, NULL, tn_pool_held_bytes(pool));
+    tn_pool_set_flags(pool, TN_POOL_LIMITED, false);
+    pool->limit = NULL;
+    TN_STORE(pool->state, TN_POOL_ABANDONED);
+    tn_siblings_remove(self, pool);
+}
+
+/* Leaves the pool with only its first block, its link and its loan. */
+static void strip(struct tn_thread *self, tarn_pool *pool)
+{
+    if (tn_pool_is_checked(pool))
+        tn_checker.rewind(pool);
+    else
+        tn_sizing_learn(self, pool);
+    tn_nodes_release_all(self, pool);
+    if (pool->limit)
+        tn_limit_refund(pool->limit, NULL, pool->first_bytes);
     if (tn_pool_has(pool, TN_POOL_OWNS_ALLOCATORS))
-        tn_explicit_destroy_owned(self, pool);
+        tn_owner_destroy_allocators(self, pool);
     if (tn_pool_has(pool, TN_POOL_HOLDS_ALLOCATOR))
         tn_explicit_drop(self, pool->allocator);
-}
-
-void tn_release_entered(struct tn_thread *self, tarn_pool *pool)
-{
-    if (tn_is_watched(pool))
-        tn_watch_end(self, pool);
-    if (TN_LOAD(pool->first_child))
-        tn_siblings_orphan(self, pool);
-    tn_nodes_release(self, pool, &tn_pool_block(pool)->next, tn_class_bytes[pool->size_class]);
-    if (tn_pool_has(pool, TN_POOL_ENTANGLED_FLAGS))
-        disentangle(self, pool);
-    if (tn_is_watched(pool))
-        tn_watch_entomb(self, pool);
-    else if (pool->extra)
+    if (tn_pool_is_checked(pool))
+        tn_checker.entomb(pool);
+    tn_release_mark_dead(pool);
+    if (tn_extra_of(pool))
         tn_extra_release(self, pool);
-    tarn_pool *const clogged_list = tn_siblings_bury(self, pool);
-    tn_thread_leave(self);
-    if (clogged_list)
-        tn_siblings_relieve(clogged_list);
 }
 
-void tn_release_pool(tarn_pool *pool)
+/* Unlinks a stripped pool and frees its first block, or leaves both to the backlog. */
+static void bury(struct tn_thread *self, tarn_pool *pool)
 {
-    count_release(pool);
-    tn_release_entered(tn_thread_enter(), pool);
-}
-
-void tn_release_at_tick(struct tn_thread *self, tarn_pool *pool)
-{
-    tarn_pool *const list = TN_LOAD(pool->holder);
-    if (TN_LOAD(list->list_owner) == self && TN_LOAD(pool->state) == TN_POOL_ALIVE)
-        tn_siblings_note_tick(self, list);
-    tn_gate_leave(&self->gate);
-    tick(self, pool);
-    tn_release_entered(tn_thread_enter(), pool);
-}
-
-TN_FAST bool may_cache(struct tn_thread *self, const tarn_pool *pool)
-{
-    tarn_allocator *const allocator = tn_pool_explicit_allocator(pool);
-    if (!allocator)
-        return self->cache.max_free > 0 && tn_cache_credit_bytes(&self->cache) > 0;
-    return TN_LOAD(allocator->max_free) > 0 && tn_budget_ceiling() > 0;
-}
-
-/* Whether the pool's next life is likely to need its newest node, and soon. */
-TN_FAST bool should_keep(struct tn_thread *self, const tarn_pool *pool, const tarn_memnode *node)
-{
-    const size_t bytes = tn_node_bytes(node);
-    const uint32_t clears = TN_LOAD(pool->clears);
-    return !tn_node_is_solo(node) && bytes <= MAX_KEPT_NODE_BYTES && clears > 1 &&
-           (uint16_t)(TN_LOAD(self->releases) - pool->last_clear) < REUSE_DISTANCE_RELEASES &&
-           (clears % CLEARS_PER_REVIEW != 0 ||
-            tn_pool_used_bytes(pool) >= bytes / KEPT_NODE_SHARE) &&
-           may_cache(self, pool);
-}
-
-/* Opens the window of the pool's next life. Returns the link to the nodes that must go, and sets
- * `*kept_bytes` to what stays. */
-TN_FAST struct tn_block **reopen(struct tn_thread *self, tarn_pool *pool, size_t *kept_bytes)
-{
-    struct tn_block **chain = &tn_pool_block(pool)->next;
-    tarn_memnode *const newest = tn_node_of(*chain);
-    *kept_bytes = tn_class_bytes[pool->size_class];
-    if (newest && should_keep(self, pool, newest)) {
-        tn_pool_set_window(pool, tn_node_data(newest), tn_node_end(newest), 0);
-        *kept_bytes += tn_node_bytes(newest);
-        chain = &newest->block.next;
-    } else {
-        tn_pool_open_first_block(pool, *kept_bytes);
+    const bool is_checked = tn_pool_is_checked(pool);
+    const bool is_awaited = TN_LOAD(pool->state) == TN_POOL_DYING;
+    if (!((is_awaited || pool->lender == self->number) && tn_siblings_try_remove(pool))) {
+        if (!is_awaited && !is_checked && tn_backlog_add(self, pool))
+            return;
+        tn_siblings_remove(self, pool);
     }
-    pool->last_clear = (uint16_t)TN_LOAD(self->releases);
-    return chain;
+    tn_sizing_repay(self, pool);
+    if (is_checked)
+        tn_checker.take_first_block(self, pool);
+    else
+        tn_thread_cache_give_block(self, &pool->block, pool->first_bytes);
 }
 
-TN_SLOW static void release_counted_contents(tarn_pool *pool)
+void tn_release_generally(tarn_pool *pool)
+{
+    /* Memory that the kernel has taken back reads as zero, and so has no flag to show its death. */
+    if (TN_UNLIKELY(pool->block.owner != pool) && !tn_thread_is_interrupted())
+        tn_pool_report_slip(pool, "double destroy");
+    struct tn_thread *const self = tn_thread_enter();
+    if (TN_UNLIKELY(tn_thread_is_cut_off(self))) {
+        if (pool->block.owner == pool || TN_LOAD(pool->state) == TN_POOL_DYING)
+            abandon(self, pool);
+    } else {
+        strip(self, pool);
+        bury(self, pool);
+    }
+    tn_reclaim_leave(self);
+}
+
+/* Opens the block that a pool which has not grown began its life in. */
+static void reopen(tarn_pool *pool)
+{
+    tarn_memnode *const kept = tn_node_of(pool->block.next);
+    if (kept)
+        tn_pool_open(pool, tn_node_data(kept), tn_node_bytes(kept) - sizeof *kept);
+    else
+        tn_pool_open(pool, (char *)pool + TARN_POOL_HEADER_BYTES,
+                     pool->first_bytes - TARN_POOL_HEADER_BYTES);
+}
+
+/* Trades the nodes of a pool that has grown for one that fits, if the caller may lend it. */
+static void refit(struct tn_thread *self, tarn_pool *pool)
+{
+    const size_t needed_bytes = tn_pool_used_bytes(pool);
+    tn_nodes_release_all(self, pool);
+    struct tn_node_request request = {.bytes = tn_sizing_lend_at_clear(self, pool, needed_bytes)};
+    if (request.bytes > 0 && tn_limit_charge(pool->limit, NULL, request.bytes)) {
+        tarn_memnode *const node = tn_thread_cache_take(self, &request);
+        if (node)
+            tn_nodes_attach(pool, node, request.bytes, false);
+        else
+            tn_limit_refund(pool->limit, NULL, request.bytes);
+    }
+    const size_t next_bytes = tn_max(tn_max(request.bytes, pool->first_bytes), TN_KIB);
+    pool->next_lines = (uint16_t)(((size_t)1 << tn_log2(next_bytes)) / TN_CACHE_LINE_BYTES);
+}
+
+TN_SLOW static void rewind_generally(tarn_pool *pool)
 {
     struct tn_thread *const self = tn_thread_enter();
-    tn_release_note_clear(pool);
-    if (pool->extra)
+    if (TN_UNLIKELY(tn_thread_is_cut_off(self))) {
+        tn_thread_leave(self);
+        return;
+    }
+    if (tn_extra_of(pool))
         tn_extra_clear(self, pool);
-    struct tn_block **chain = &tn_pool_block(pool)->next;
-    size_t kept_bytes = tn_class_bytes[pool->size_class];
-    if (tn_is_watched(pool))
-        tn_watch_rewind(self, pool);
+    if (tn_pool_is_checked(pool)) {
+        tn_checker.rewind(pool);
+        tn_nodes_release_all(self, pool);
+        tn_pool_open(pool, (char *)pool, 0);
+    } else {
+        if (tn_pool_has(pool, TN_POOL_GREW))
+            refit(self, pool);
+        reopen(pool);
+    }
+    tn_pool_set_flags(pool, TN_POOL_GREW | TN_POOL_FREES | TN_POOL_SAMPLED, false);
+    /* The inline clears since the last call have not been counted. */
+    if (pool->head.clears % TARN_CLEARS_PER_CALL == 0)
+        tn_reclaim_tick_and_leave(self);
     else
-        chain = reopen(self, pool, &kept_bytes);
-    tn_nodes_release(self, pool, chain, kept_bytes);
-    tn_thread_leave(self);
-    tn_sampling_open(pool);
+        tn_reclaim_leave(self);
+    tn_pool_sample_window(pool);
 }
 
-void tn_release_contents(tarn_pool *pool)
+void tn_rewind(tarn_pool *pool)
 {
-    count_release(pool);
-    release_counted_contents(pool);
-}
-
-void tn_release_contents_at_tick(tarn_pool *pool, struct tn_thread *self)
-{
-    tick(self, pool);
-    release_counted_contents(pool);
-}
-
-TN_SLOW static void give_and_leave(tarn_pool *pool, struct tn_thread *self, struct tn_block *chain)
-{
-    tn_cache_give(&self->cache, chain);
-    tn_thread_leave(self);
-    tn_sampling_open(pool);
-}
-
-void tn_release_plain_nodes(tarn_pool *pool, struct tn_thread *self)
-{
-    if (TN_UNLIKELY(tn_pool_has(pool, TN_POOL_INDIRECT_FLAGS) || !tn_gate_try_enter(&self->gate))) {
-        release_counted_contents(pool);
+    if (TN_UNLIKELY(pool->block.owner != pool))
+        tn_pool_report_slip(pool, "use of a destroyed pool, or its destroy during its own clear");
+    if (tarn_head_rewind(&pool->head))
         return;
-    }
-    tn_release_note_clear(pool);
-    size_t kept_bytes;
-    struct tn_block **const link = reopen(self, pool, &kept_bytes);
-    struct tn_block *const chain =
-        tn_cache_push_chain(&self->cache, tn_nodes_detach(pool, link, kept_bytes));
-    if (TN_UNLIKELY(chain)) {
-        give_and_leave(pool, self, chain);
-        return;
-    }
-    tn_gate_leave(&self->gate);
-    tn_sampling_open_as(self, pool);
+    TARN_STORE(pool->head.clears, pool->head.clears + 1);
+    rewind_generally(pool);
 }

@@ -1,73 +1,57 @@
 /* Moving a subtree. */
-#include "pool/limit.h"
 #include "pool/siblings.h"
-#include "pool/trim.h"
-#include "pool/watch.h"
+#include "pool/subtree_limit.h"
+#include "pool/walk.h"
 
 #include <errno.h>
 
-enum outcome { MOVED, OVER_LIMIT, EXHAUSTED, BUSY };
-
-/* The caller may change the list that the pool is on. */
-static enum outcome move(struct tn_thread *self, tarn_pool *pool, tarn_pool *parent)
+/* A parent inside the subtree is fewer steps below its top than the subtree has pools. So the climb
+ * and a walk of the subtree go side by side, and the shorter one decides. */
+static bool would_make_cycle(tarn_pool *pool, const tarn_pool *parent)
 {
-    tarn_pool *const list = tn_siblings_choose_list(self, parent);
-    if (!list)
-        return EXHAUSTED;
+    for (struct tn_walk walk = tn_walk_from(pool); walk.pool && parent != &tn_world;
+         tn_walk_step(&walk, true), parent = parent->parent)
+        if (parent == pool)
+            return true;
+    return false;
+}
+
+/* Returns 0, or an errno value. */
+static int move(struct tn_thread **self, tarn_pool *pool, tarn_pool *parent)
+{
+    if (tn_thread_is_cut_off(*self))
+        return EBUSY;
+    if (would_make_cycle(pool, parent))
+        return EINVAL;
+    if (TN_LOAD(pool->state) != TN_POOL_ALIVE)
+        return EBUSY;
     if (!tn_limit_move(pool, parent))
-        return OVER_LIMIT;
+        return ENOMEM;
     /* The ancestor whose reference it relied on may now die first. */
     if (tn_pool_has(pool, TN_POOL_EXPLICIT) && !tn_pool_has(pool, TN_POOL_HOLDS_ALLOCATOR)) {
-        tn_explicit_hold(self, pool->allocator);
+        tn_explicit_hold(*self, pool->allocator);
         tn_pool_set_flags(pool, TN_POOL_HOLDS_ALLOCATOR, true);
     }
-    tn_siblings_remove(pool);
-    tn_siblings_add(self, list, pool);
-    return MOVED;
-}
-
-static enum outcome try_move(tarn_pool *pool, tarn_pool *parent)
-{
-    if (tn_thread_is_interrupted())
-        return BUSY;
-    struct tn_thread *const owner = TN_LOAD(TN_LOAD(pool->holder)->list_owner);
-    struct tn_thread *const self = tn_thread_enter();
-    if (!owner || owner == self) {
-        const enum outcome outcome = move(self, pool, parent);
-        tn_thread_leave(self);
-        return outcome;
-    }
-    tn_thread_leave(self);
-    const enum outcome outcome = move(tn_visit_begin(owner), pool, parent);
-    tn_visit_end();
-    return outcome;
-}
-
-static bool would_make_cycle(const tarn_pool *pool, const tarn_pool *parent)
-{
-    /* Only a pool with children can be above another, so moving a leaf costs no climb. */
-    const bool has_lists = TN_LOAD(pool->first_child) || TN_LOAD(pool->annexes);
-    return has_lists ? tarn_pool_is_ancestor(pool, parent) : pool == parent;
+    tn_siblings_remove(*self, pool);
+    unsigned lane;
+    tarn_pool *newest;
+    tn_siblings_lock_for_child(self, parent, &lane, &newest);
+    pool->parent = parent;
+    pool->lane = (uint8_t)lane;
+    tn_list_unlock(tn_list_of(parent, lane), tn_siblings_link(newest, pool));
+    return 0;
 }
 
 int tarn_pool_reparent(tarn_pool *pool, tarn_pool *parent)
 {
-    tn_watch_check_use(pool);
-    tn_watch_check_use(tn_pool_or_world(parent));
-    if (would_make_cycle(pool, parent)) {
-        errno = EINVAL;
-        return -1;
-    }
-    enum outcome outcome = BUSY;
-    if (TN_LOAD(pool->state) == TN_POOL_ALIVE)
-        outcome = try_move(pool, tn_pool_or_world(parent));
-    if (outcome == EXHAUSTED) {
-        tn_trim();
-        outcome = try_move(pool, tn_pool_or_world(parent));
-    }
-    if (outcome == BUSY)
-        errno = EBUSY;
-    else if (outcome != MOVED)
-        tn_pool_fail(pool, TN_LOAD(pool->held_bytes));
-    return outcome == MOVED ? 0 : -1;
+    tn_pool_check_use(pool);
+    tn_pool_check_use(tn_pool_or_world(parent));
+    struct tn_thread *self = tn_thread_enter();
+    const int error = move(&self, pool, tn_pool_or_world(parent));
+    tn_thread_leave(self);
+    if (error == ENOMEM)
+        tn_pool_fail(pool, tn_pool_held_bytes(pool));
+    else if (error)
+        errno = error;
+    return error ? -1 : 0;
 }

@@ -1,8 +1,8 @@
 /* Resizing and freeing single allocations. */
-#include "allocator/reclaim.h"
+#include "pool/holes.h"
+#include "pool/hooks.h"
 #include "pool/nodes.h"
-#include "pool/sampling.h"
-#include "pool/watch.h"
+#include "pool/sizing.h"
 
 /* An allocation that moves to grow past this may get a node of its own, so that its next move
  * leaves nothing behind. Smaller ones are never looked up. */
@@ -19,24 +19,19 @@ static size_t rounded(size_t size)
     return tn_round_up(size, TARN_ALIGNMENT_BYTES);
 }
 
-/* The node whose data begins at `memory`, if it is one of the newest. */
-TN_FAST tarn_memnode *recent_node_at(const tarn_pool *pool, const void *memory)
-{
-    struct tn_block *block = tn_pool_block(pool)->next;
-    for (unsigned tried = 0; block && tried < RECENT_NODES; tried++, block = block->next)
-        if (tn_node_data(tn_node_of(block)) == memory)
-            return tn_node_of(block);
-    return NULL;
-}
-
 /* The node that is devoted to this allocation, or NULL. */
 static tarn_memnode *solo_node_of(const tarn_pool *pool, const void *memory, size_t size)
 {
     if (size < SOLO_GROWTH_BYTES)
         return NULL;
-    tarn_memnode *const recent = recent_node_at(pool, memory);
-    struct tn_block *const block = recent ? &recent->block : tn_pages_block_of(memory);
-    if (!block || block == tn_pool_block(pool) || block->owner != pool)
+    struct tn_block *block = pool->block.next;
+    for (unsigned tried = 1; block && tn_node_data(tn_node_of(block)) != memory; tried++) {
+        if (tried == RECENT_NODES || !(block = block->next)) {
+            block = tn_pages_block_of(memory);
+            break;
+        }
+    }
+    if (!block || block == &pool->block || block->owner != pool)
         return NULL;
     return tn_node_is_solo(tn_node_of(block)) ? tn_node_of(block) : NULL;
 }
@@ -47,102 +42,142 @@ static bool borders_window(const tarn_pool *pool, const void *memory, size_t siz
     return size > 0 && (uintptr_t)memory + rounded(size) == (uintptr_t)pool->head.cursor;
 }
 
-static void release_solo(tarn_pool *pool, tarn_memnode *node, size_t size)
+/* Tells the sampler that an allocation's memory has come free, and `bytes` of it are handed out
+ * anew: `size` as an allocation in the same place, and the rest as the window. */
+static void note_reuse(tarn_pool *pool, void *memory, size_t size, size_t bytes)
 {
-    struct tn_thread *const self = tn_thread_enter();
-    TN_SUBTRACT(pool->opened_bytes, rounded(size));
-    tn_nodes_release_one(self, pool, node);
-    tn_reclaim_leave(self);
+    if (tn_pool_is_sampled(pool)) {
+        tn_sampler_hooks.note_free(pool, memory);
+        tn_sampler_hooks.charge(pool, memory, size, bytes);
+    }
 }
 
 void tarn_free(tarn_pool *pool, void *memory, size_t size)
 {
     if (!memory)
         return;
-    tn_sampling_note_free(pool, memory);
+    tn_pool_check_use(pool);
     if (borders_window(pool, memory, size)) {
         TARN_STORE(pool->head.cursor, (char *)memory);
-        tn_sampling_charge(pool, memory, 0, rounded(size));
+        note_reuse(pool, memory, 0, rounded(size));
         return;
     }
-    if (tn_is_watched(pool))
-        tn_watch_free(pool, memory, size);
+    if (tn_pool_is_checked(pool))
+        tn_checker.free(pool, memory, size);
+    if (size > TN_PAGE_BYTES)
+        tn_pool_set_flags(pool, TN_POOL_FREES, true);
     tarn_memnode *const node = solo_node_of(pool, memory, size);
-    if (node)
-        release_solo(pool, node, size);
+    if (node) {
+        note_reuse(pool, memory, 0, 0);
+        struct tn_thread *const self = tn_thread_enter();
+        tn_pool_count_used(pool, -rounded(size));
+        tn_nodes_release_one(self, pool, node);
+        tn_reclaim_leave(self);
+    } else if (size > TN_PAGE_BYTES && !tn_pool_is_checked(pool) &&
+               tn_holes_add(pool, memory, size)) {
+        note_reuse(pool, memory, 0, 0);
+    }
 }
 
 static bool resize_at_window(tarn_pool *pool, char *memory, size_t old_size, size_t new_size)
 {
     const size_t kept_size = tn_max(new_size, 1);
     if (kept_size > tn_round_down((size_t)(pool->head.end - memory), TARN_ALIGNMENT_BYTES))
-        return tn_sampling_extend(pool, memory, kept_size - rounded(old_size));
+        return tn_pool_is_sampled(pool) &&
+               tn_sampler_hooks.extend(pool, memory, kept_size - rounded(old_size));
     TARN_STORE(pool->head.cursor, memory + rounded(kept_size));
     if (rounded(kept_size) < rounded(old_size))
-        tn_sampling_renew(pool, memory, rounded(kept_size), rounded(old_size));
+        note_reuse(pool, memory, rounded(kept_size), rounded(old_size));
     return true;
+}
+
+/* The room that a growing allocation gets, which keeps the copying linear. While it is small, even
+ * one that doubles moves only at every other step. */
+static size_t room_to_grow(size_t old_size, size_t new_size)
+{
+    return new_size <= TN_MAX_SHARED_BLOCK_BYTES / 2 ? 2 * new_size
+                                                     : tn_max(new_size, old_size + old_size / 2);
 }
 
 /* Allocates the place that an allocation moves to, or returns NULL with nothing reported. */
 static void *new_place(tarn_pool *pool, size_t old_size, size_t new_size)
 {
-    struct tn_refill refill = {.size = tn_max(new_size, 1), .alignment = TARN_ALIGNMENT_BYTES};
-    void *memory;
-    const size_t leap_size = old_size + old_size / 2; /* growing by this keeps copying linear */
-    const bool wants_solo = new_size > old_size && new_size >= SOLO_GROWTH_BYTES;
-    /* Leaps leave little behind in the window, and a first block has little room to leave it in. */
-    if ((!wants_solo || new_size >= leap_size || !tn_pool_block(pool)->next) &&
-        tarn_head_take(&pool->head, refill.size, TARN_ALIGNMENT_BYTES, &memory))
-        return memory;
-    if (wants_solo)
-        refill.solo_size = tn_max(new_size, leap_size);
-    if (!tn_is_watched(pool))
-        return tn_refill(pool, &refill);
-    refill.size = new_size;
-    return tn_watch_allocate(pool, &refill);
+    struct tn_request request = {.size = new_size, .alignment = TARN_ALIGNMENT_BYTES};
+    if (new_size > old_size && new_size >= SOLO_GROWTH_BYTES)
+        request.solo_size = room_to_grow(old_size, new_size);
+    return tn_allocate(pool, &request);
 }
 
-TN_FAST void *resize_in_node(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+/* Has the kernel move the pages of a node that is too large for a cache's bins, so that the buffer
+ * is never there twice. Returns its new place, or NULL. */
+static void *remap(tarn_pool *pool, tarn_memnode *node, const void *memory, size_t old_size,
+                   size_t new_size)
 {
-    TN_ADD(pool->opened_bytes, rounded(new_size) - rounded(old_size));
-    return tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
+    if (memory != tn_node_data(node) || tn_min(tn_node_bytes(node), new_size) <= TN_INDEXED_BYTES ||
+        new_size > TN_MAX_BLOCK_BYTES / 2 || tn_pool_has(pool, TN_POOL_CHECKED | TN_POOL_WIPED))
+        return NULL;
+    const size_t room = new_size > old_size ? room_to_grow(old_size, new_size) : new_size;
+    struct tn_thread *const self = tn_thread_enter();
+    node = tn_nodes_resize(self, pool, node, tn_block_bytes_for(sizeof *node + room),
+                           tn_block_bytes_for(sizeof *node + new_size));
+    tn_thread_leave(self);
+    if (!node)
+        return NULL;
+    tn_pool_count_used(pool, rounded(new_size) - rounded(old_size));
+    if (tn_pool_is_sampled(pool)) {
+        tn_sampler_hooks.note_free(pool, memory);
+        tn_sampler_hooks.charge(pool, tn_node_data(node), rounded(new_size), rounded(new_size));
+    }
+    return tn_node_data(node);
 }
 
-TN_SLOW static void *resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+static void resize_in_node(tarn_pool *pool, tarn_memnode *node, void *memory, size_t old_size,
+                           size_t new_size)
+{
+    const size_t added_bytes = rounded(new_size) - rounded(old_size);
+    tn_pool_count_used(pool, added_bytes);
+    if (new_size < old_size)
+        note_reuse(pool, memory, rounded(new_size), rounded(new_size));
+    else if (tn_pool_is_sampled(pool))
+        tn_sampler_hooks.charge(pool, memory, added_bytes, added_bytes);
+
+    /* The inline path knows only the newest node. */
+    if (!tn_node_is_solo(tn_node_of(pool->block.next))) {
+        struct tn_thread *const self = tn_thread_enter();
+        tn_nodes_detach(pool, node);
+        tn_nodes_attach(pool, node, tn_node_bytes(node), true);
+        tn_thread_leave(self);
+    }
+}
+
+void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
 {
     if (!memory)
         return tarn_alloc(pool, new_size);
+    tn_pool_check_use(pool);
     if (borders_window(pool, memory, old_size) &&
         resize_at_window(pool, memory, old_size, new_size))
         return memory;
 
+    const bool is_checked = tn_pool_is_checked(pool);
     tarn_memnode *const node = solo_node_of(pool, memory, old_size);
     size_t capacity = node ? (size_t)(tn_node_end(node) - (char *)memory) : old_size;
-    if (tn_is_watched(pool))
-        capacity = tn_watch_capacity(pool, memory, old_size, node);
-    const bool is_wasteful = node && new_size < old_size && capacity > TN_PAGE_BYTES &&
+    if (is_checked)
+        capacity = tn_checker.capacity(pool, memory, old_size, node);
+    const bool is_wasteful = new_size < old_size && capacity > TN_PAGE_BYTES &&
                              new_size < capacity / MAX_SOLO_SLACK_FACTOR;
-    void *const moved =
-        new_size > capacity || is_wasteful ? new_place(pool, old_size, new_size) : NULL;
-    if (moved) {
-        memcpy(moved, memory, tn_min(old_size, new_size));
-        tarn_free(pool, memory, old_size);
-        return moved;
+    if (new_size > capacity || is_wasteful) {
+        void *moved = node ? remap(pool, node, memory, old_size, new_size) : NULL;
+        if (!moved && (moved = new_place(pool, old_size, new_size))) {
+            memcpy(moved, memory, tn_min(old_size, new_size));
+            tarn_free(pool, memory, old_size);
+        }
+        if (moved || new_size > capacity)
+            return moved ? moved : tn_pool_fail(pool, new_size);
     }
-    if (new_size > capacity)
-        return tn_pool_fail(pool, new_size);
-    if (tn_is_watched(pool))
-        tn_watch_resize(pool, memory, old_size, new_size);
-    return node ? resize_in_node(pool, memory, old_size, new_size)
-                : tn_sampling_resize(pool, memory, rounded(old_size), rounded(new_size));
-}
-
-void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
-{
-    /* Most calls add a little to a buffer whose node has room for it. */
-    tarn_memnode *const node = recent_node_at(pool, memory);
-    if (node && tn_node_is_solo(node) && new_size >= old_size && old_size >= SOLO_GROWTH_BYTES &&
-        new_size <= tn_node_bytes(node) - sizeof *node && !tn_is_watched(pool))
-        return resize_in_node(pool, memory, old_size, new_size);
-    return resize(pool, memory, old_size, new_size);
+    if (is_checked)
+        tn_checker.resize(pool, memory, old_size, new_size);
+    if (node)
+        resize_in_node(pool, node, memory, old_size, new_size);
+    return memory;
 }

@@ -1,150 +1,125 @@
 /* A parent's lists of children, newest first. A list can be walked forward after every store.
  *
- * The parent's own list belongs to the first thread that links a child there, which then needs no
- * atomic instruction. Other threads share the guest list, under its lock; one that keeps coming, or
- * meets another there, gets an annex: a list of its own. So a connection that moves between many
- * workers pays for one further list, and a server's root gives each worker its own.
+ * A list is one word: its newest child, with the lock in the lowest bit. So a list that reads as 0
+ * is empty, and nobody will touch it again. Children go on the parent's own list until threads
+ * contend for that, and from then on each goes on its creator's lane.
  *
- * A list with an owner is changed only inside the owner's gate, on a visit to it, or by the
- * parent's teardown. Another thread that destroys a child there does all but the unlinking, and
- * pushes the dead header on the list's queue. The owner drains that when it next adds a child; if
- * it stays away, whoever finds the backlog too long visits it.
- *
- * A loop that makes and destroys one child after another heats its list. The destroyed child then
- * *rests*: it stays linked at the head, rewound, until the next create revives it or a drain frees
- * it.
- *
- * Callers have entered as `self`, unless noted. */
+ * A destroyed child may still be on a list, waiting in a backlog (backlog.h). Locks are taken only
+ * while entered. */
 #ifndef TN_POOL_SIBLINGS_H
 #define TN_POOL_SIBLINGS_H
 
-#include "pool/foreign.h"
+#include "pool/extra.h"
 
-#define TN_ANNEX_BRANCH_COUNT 4U
+#define TN_LIST_LOCKED ((uintptr_t)1)
 
-/* The guest list is the first annex. The others follow it through older_sibling, and hang below it
- * in a trie by the digits of their owners' numbers. All are added under the guest list's lock. */
-struct tn_annex {
-    struct tn_first_block header;
-    tarn_pool *_Atomic branches[TN_ANNEX_BRANCH_COUNT];
-    const struct tn_thread *last_guest;
-    unsigned last_guest_streak;
+/* Lane 0 stands for the parent's own list, and its line holds the block's header. */
+#define TN_LANE_COUNT ((unsigned)(TN_LANES_BYTES / TN_CACHE_LINE_BYTES))
+
+struct tn_lanes {
+    struct tn_lane {
+        _Alignas(TN_CACHE_LINE_BYTES) uintptr_t children;
+    } lanes[TN_LANE_COUNT];
 };
 
-_Static_assert(sizeof(struct tn_annex) <= TN_SMALLEST_CLASS_BYTES, "it fits its block");
-
-static inline struct tn_annex *tn_annex_of(const tarn_pool *list)
+TN_FAST struct tn_lanes *tn_lanes_of(const tarn_pool *parent)
 {
-    return (struct tn_annex *)tn_pool_block(list);
+    const struct tn_extra *const extra = tn_extra_of(parent);
+    return TN_LIKELY(!extra) ? NULL : atomic_load_explicit(&extra->lanes, memory_order_acquire);
 }
 
-/* Pools that travel tend to arrive in the order they were made, so the next one's header and first
- * objects can start crossing from their maker's cache now. A wrong or stale address does no harm.
+/* The lane for a child that the thread with this number adds now. Consecutive threads are two lines
+ * apart, since processors fetch lines in pairs. */
+TN_FAST unsigned tn_lane_for(const tarn_pool *parent, unsigned thread_number)
+{
+    return TN_LIKELY(!tn_lanes_of(parent)) ? 0 : 1 + 2 * thread_number % (TN_LANE_COUNT - 1);
+}
+
+TN_FAST uintptr_t *tn_list_of(tarn_pool *parent, unsigned lane)
+{
+    return TN_LIKELY(lane == 0) ? &parent->head.children
+                                : &tn_lanes_of(parent)->lanes[lane].children;
+}
+
+TN_FAST uintptr_t tn_list_load(const uintptr_t *list)
+{
+    return __atomic_load_n(list, __ATOMIC_ACQUIRE);
+}
+
+TN_FAST tarn_pool *tn_list_newest(const uintptr_t *list)
+{
+    return (tarn_pool *)(tn_list_load(list) & ~TN_LIST_LOCKED);
+}
+
+/* On success `*newest` is the list's newest child, or NULL. */
+TN_FAST bool tn_list_try_lock(uintptr_t *list, tarn_pool **newest)
+{
+    uintptr_t word = __atomic_load_n(list, __ATOMIC_RELAXED) & ~TN_LIST_LOCKED;
+    *newest = (tarn_pool *)word;
+    return __atomic_compare_exchange_n(list, &word, word | TN_LIST_LOCKED, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+/* The same, but it waits. It fails only for a caller that is cut off, whose own thread may hold the
+ * lock. */
+bool tn_list_lock(const struct tn_thread *self, uintptr_t *list, tarn_pool **newest);
+
+TN_FAST void tn_list_unlock(uintptr_t *list, const tarn_pool *newest)
+{
+    __atomic_store_n(list, (uintptr_t)newest, __ATOMIC_RELEASE);
+}
+
+/* These two change a locked list, and return the newest child to unlock it with. */
+TN_FAST tarn_pool *tn_siblings_link(tarn_pool *newest, tarn_pool *pool)
+{
+    pool->older = newest;
+    if (newest)
+        newest->newer = pool;
+    return pool;
+}
+
+TN_FAST tarn_pool *tn_siblings_unlink(tarn_pool *newest, const tarn_pool *pool)
+{
+    tarn_pool *const older = pool->older;
+    if (pool == newest)
+        return older;
+    TN_ASSERT(pool->newer->older == pool);
+    pool->newer->older = older;
+    if (older)
+        older->newer = pool->newer;
+    return newest;
+}
+
+/* Unlinks a pool unless its list is locked. */
+TN_FAST bool tn_siblings_try_remove(const tarn_pool *pool)
+{
+    uintptr_t *const list = tn_list_of(pool->parent, pool->lane);
+    tarn_pool *newest;
+    if (TN_UNLIKELY(!tn_list_try_lock(list, &newest)))
+        return false;
+    tn_list_unlock(list, tn_siblings_unlink(newest, pool));
+    return true;
+}
+
+/* The same, but it waits, and fails as tn_list_lock does. */
+bool tn_siblings_remove(const struct tn_thread *self, const tarn_pool *pool);
+
+/* Locks the list for the caller's next child of `parent`, and sets `*lane`. If another thread has
+ * it, the parent may get lanes; the caller has then entered again, perhaps as another. */
+bool tn_siblings_lock_for_child(struct tn_thread **self, tarn_pool *parent, unsigned *lane,
+                                tarn_pool **newest);
+
+TN_LAYER_API tarn_pool *tn_siblings_next_to_die_slowly(tarn_pool *parent);
+
+/* For a teardown: a child that is the newest of its creator's, or NULL if none is left. It unlinks
+ * the destroyed children that it meets. The children are quiet, and the caller is outside its gate.
  */
-TN_FAST void tn_siblings_prefetch_newer(const tarn_pool *pool)
+TN_FAST tarn_pool *tn_siblings_next_to_die(tarn_pool *parent)
 {
-    const uintptr_t start =
-        (uintptr_t)TN_LOAD(pool->back) - offsetof(struct tn_first_block, pool.older_sibling);
-#pragma GCC unroll 8
-    for (size_t offset = 0; offset <= TN_SMALLEST_CLASS_BYTES; offset += TN_CACHE_LINE_BYTES)
-        __builtin_prefetch((const void *)(start + offset));
+    const uintptr_t word = tn_list_load(&parent->head.children);
+    if (TN_UNLIKELY(tn_lanes_of(parent) || (word & TN_LIST_LOCKED) || TN_LOAD(parent->has_queued)))
+        return tn_siblings_next_to_die_slowly(parent);
+    return (tarn_pool *)word;
 }
-
-/* The list of `parent` that the caller owns, claimed now if it was nobody's; or NULL. */
-TN_FAST tarn_pool *tn_siblings_own_list(struct tn_thread *self, tarn_pool *parent)
-{
-    struct tn_thread *owner = TN_LOAD(parent->list_owner);
-    if (TN_LIKELY(owner == self))
-        return parent;
-    if (!owner) {
-        tn_siblings_prefetch_newer(parent);
-        if (atomic_compare_exchange_strong(&parent->list_owner, &owner, self))
-            return parent;
-    }
-    tarn_pool *list = atomic_load_explicit(&parent->annexes, memory_order_acquire);
-    for (uint32_t digits = self->number; list && TN_LOAD(list->list_owner) != self;
-         digits /= TN_ANNEX_BRANCH_COUNT)
-        list = atomic_load_explicit(&tn_annex_of(list)->branches[digits % TN_ANNEX_BRANCH_COUNT],
-                                    memory_order_acquire);
-    return list;
-}
-
-/* These two need the right to change the list. `older` is its first child. */
-TN_FAST void tn_siblings_link_before(tarn_pool *list, tarn_pool *pool, tarn_pool *older)
-{
-    TN_STORE(pool->holder, list);
-    TN_STORE(pool->older_sibling, older);
-    TN_STORE(pool->back, &list->first_child);
-    if (older)
-        TN_STORE(older->back, &pool->older_sibling);
-    TN_KEEP_ORDER();
-    TN_STORE(list->first_child, pool);
-}
-
-TN_FAST void tn_siblings_unlink(tarn_pool *pool)
-{
-    tarn_pool *const older = TN_LOAD(pool->older_sibling);
-    tarn_pool *_Atomic *const back = TN_LOAD(pool->back);
-    TN_STORE(*back, older);
-    if (older)
-        TN_STORE(older->back, back);
-    TN_KEEP_ORDER();
-}
-
-/* The resting child of a list, or NULL. */
-TN_FAST tarn_pool *tn_siblings_resting(const tarn_pool *list)
-{
-    tarn_pool *const newest = TN_LOAD(list->first_child);
-    return newest && TN_LOAD(newest->state) == TN_POOL_RESTING ? newest : NULL;
-}
-
-/* Whether tn_siblings_drain has anything to free. */
-static inline bool tn_siblings_have_dead(const tarn_pool *list)
-{
-    return TN_LOAD(list->first_child) && (TN_LOAD(list->queue) || tn_siblings_resting(list));
-}
-
-/* Whether changing a list with no owner takes its lock. */
-TN_FAST bool tn_siblings_need_lock(const tarn_pool *list)
-{
-    return !tn_pool_has(list, TN_POOL_FOREIGN) || tn_foreign_is_shared(list);
-}
-
-/* Finds or makes the list that the caller's next child of `parent` goes on, ready to be linked to.
- * Returns NULL if memory is exhausted. */
-__attribute__((nonnull)) tarn_pool *tn_siblings_choose_list(struct tn_thread *self,
-                                                            tarn_pool *parent);
-
-/* Links a pool into a list that tn_siblings_choose_list gave. It fails only for a caller that is
- * cut off. */
-bool tn_siblings_add(struct tn_thread *self, tarn_pool *list, tarn_pool *pool);
-
-/* Reviews the newest child of such a list for the caller's size hint, if it is of that kind and the
- * list is not busy. */
-void tn_siblings_review_newest(struct tn_thread *self, tarn_pool *list, size_t hint_key);
-
-/* Unlinks a pool whose list has no owner, or one that the caller is or is visiting. */
-void tn_siblings_remove(tarn_pool *pool);
-
-/* Unlinks and frees the header of a destroyed pool, or queues it. Returns NULL, or a list to pass
- * to tn_siblings_relieve once outside the gate. */
-tarn_pool *tn_siblings_bury(struct tn_thread *self, tarn_pool *pool);
-void tn_siblings_relieve(tarn_pool *list);
-
-/* Called at a tick, by the list's owner. Two in a row on one list make it hot. */
-void tn_siblings_note_tick(struct tn_thread *self, tarn_pool *list);
-
-/* Frees the dead and the resting on a list that the caller may change. */
-void tn_siblings_drain(struct tn_thread *self, tarn_pool *list);
-
-/* For teardown: moves all children to the parent's own list, which becomes the caller's, and drops
- * the dead. Each thread's children keep their order. */
-void tn_siblings_gather(struct tn_thread *self, tarn_pool *parent);
-
-/* Makes roots of the children on the parent's own list. It needs no memory. */
-void tn_siblings_orphan(struct tn_thread *self, tarn_pool *parent);
-
-/* Drains every list in the process. Every thread is stopped. */
-void tn_siblings_drain_all(struct tn_thread *self);
 
 #endif

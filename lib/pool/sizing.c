@@ -1,25 +1,143 @@
 #include "pool/sizing.h"
 
-/* Brings the hint down to the smallest blocks that hold `bytes`, headers and all. */
-static void lower(struct tn_size_hint *hint, size_t bytes)
+#include "heap/budget.h"
+
+enum {
+    /* The estimates of a kind forget an outlier by this share with each new pool. */
+    DRIFT_PARTS = 16,
+    /* Allowed for the end of a block that the next allocation does not fit. */
+    TAIL_BYTES = 64
+};
+
+static size_t power_of_two_for(size_t bytes)
 {
-    unsigned step = TN_LOAD(hint->second_step);
-    while (step > 0 &&
-           bytes + sizeof(tarn_memnode) <= TN_LARGEST_CLASS_BYTES + TN_SECOND_BLOCK_BYTES(step - 1))
-        step--;
-    TN_STORE(hint->second_step, (uint8_t)step);
-    if (bytes <= tn_class_bytes[TN_LOAD(hint->first_class)])
-        TN_STORE(hint->first_class, (uint8_t)tn_class_of(bytes));
+    return (size_t)2 << tn_log2((bytes - 1) | (TN_SMALLEST_CLASS_BYTES - 1));
 }
 
-void tn_sizing_review(struct tn_size_hint *hint, const tarn_pool *pool, unsigned sixteens)
+static size_t first_block_need(const tarn_pool *pool)
 {
-    const size_t needed_bytes = TN_POOL_HEADER_BYTES + tn_pool_used_bytes(pool);
-    const size_t peak_bytes = tn_max(TN_LOAD(hint->peak_bytes), tn_min(needed_bytes, UINT16_MAX));
-    const unsigned reviews = (TN_LOAD(hint->reviews) + 1U) % TN_REVIEWS_PER_ROUND;
-    TN_STORE(hint->overflows, (uint8_t)tn_excess(TN_LOAD(hint->overflows), sixteens));
-    TN_STORE(hint->reviews, (uint8_t)reviews);
-    TN_STORE(hint->peak_bytes, (uint16_t)(reviews > 0 ? peak_bytes : 0));
-    if (reviews == 0)
-        lower(hint, peak_bytes);
+    return tn_min(TARN_POOL_HEADER_BYTES + tn_pool_used_bytes(pool), TN_MAX_FIRST_BLOCK_BYTES);
+}
+
+void tn_sizing_repay(struct tn_thread *self, tarn_pool *pool)
+{
+    if (pool->loan_units == 0)
+        return;
+    if (pool->lender == self->number) {
+        tn_sizing_repay_own(self, pool);
+    } else {
+        struct tn_pool_record *const lender = tn_pool_record_of(tn_record_numbered(pool->lender));
+        lender->repaid_units_by_kind[pool->kind] += pool->loan_units;
+        lender->repaid_units += pool->loan_units;
+    }
+    pool->loan_units = 0;
+}
+
+static uint16_t collect(_Atomic uint16_t *units)
+{
+    return TN_LOAD(*units) ? atomic_exchange(units, 0) : 0;
+}
+
+static bool may_lend(struct tn_thread *self, size_t kind)
+{
+    struct tn_pool_record *const own = tn_pool_record_of(self);
+    if (tn_thread_is_guest(self) || tn_sizing_may_lend(self, kind))
+        return !tn_thread_is_guest(self);
+    own->kinds[kind].lent_units -= collect(&own->repaid_units_by_kind[kind]);
+    own->lent_units -= collect(&own->repaid_units);
+    return tn_sizing_may_lend(self, kind);
+}
+
+/* One block for `bytes`; or, where whole pages would waste much, two. */
+static struct tn_start fit(size_t bytes)
+{
+    if (bytes <= TN_LARGEST_CLASS_BYTES)
+        return (struct tn_start){tn_block_bytes_for(bytes), TN_MIN_SHARED_NODE_BYTES, false};
+    size_t first_bytes = tn_max(tn_round_down(bytes, TN_PAGE_BYTES), TN_LARGEST_CLASS_BYTES);
+    size_t rest_bytes = bytes - first_bytes + sizeof(tarn_memnode) + TAIL_BYTES;
+    if (rest_bytes > TN_LARGEST_CLASS_BYTES) {
+        first_bytes = tn_round_up(bytes, TN_PAGE_BYTES);
+        rest_bytes = 0;
+    }
+    return (struct tn_start){
+        first_bytes, tn_block_bytes_for(tn_max(rest_bytes, TN_MIN_SHARED_NODE_BYTES)), false};
+}
+
+struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, size_t kind)
+{
+    const struct tn_kind *const known = tn_kind_of(self, kind);
+    const size_t loan_bytes = TN_LOAD(known->loan_bytes);
+    const size_t least_bytes = known->least_bytes;
+    if (TN_LIKELY(!parent->limit))
+        return loan_bytes > 0 && may_lend(self, kind)
+                   ? tn_sizing_loan(loan_bytes)
+                   : fit(tn_min(known->most_bytes, least_bytes + least_bytes / 2));
+
+    /* Only siblings under the same limit may have a say in how that is spent. */
+    const struct tn_leeway leeway = tn_limit_leeway(parent->limit);
+    if (loan_bytes > 0 && loan_bytes <= leeway.generous_bytes && may_lend(self, kind))
+        return tn_sizing_loan(loan_bytes);
+    const bool has_siblings = TARN_LOAD(parent->head.children) != 0;
+    return fit(has_siblings ? tn_min(least_bytes, leeway.room_bytes / TN_LIMIT_GENEROUS_PARTS) : 0);
+}
+
+void tn_sizing_observe(struct tn_thread *self, size_t kind, const tarn_pool *sibling)
+{
+    if (tn_thread_is_guest(self))
+        return;
+    /* This also wears away an estimate that no sibling confirms. */
+    struct tn_kind *known = tn_kind_of(self, kind);
+    known->most_bytes -= known->most_bytes / DRIFT_PARTS;
+    if (!sibling || tn_pool_is_gone(sibling))
+        return;
+    known = tn_kind_of(self, sibling->kind);
+    const size_t bytes = first_block_need(sibling);
+    const size_t risen_bytes =
+        known->least_bytes + known->least_bytes / DRIFT_PARTS + (size_t)TAIL_BYTES;
+    known->least_bytes = (uint16_t)(known->least_bytes ? tn_min(bytes, risen_bytes) : bytes);
+    known->most_bytes = (uint16_t)tn_max(bytes, known->most_bytes);
+}
+
+void tn_sizing_learn(struct tn_thread *self, const tarn_pool *pool)
+{
+    /* Another thread's record is dear to reach, and worth it only for a pool that was too small. */
+    const bool is_own = pool->lender == self->number;
+    if (pool->lender == 0 || !(is_own || pool->block.next))
+        return;
+    size_t bytes = power_of_two_for(first_block_need(pool));
+    if (pool->limit)
+        bytes = tn_min(bytes,
+                       power_of_two_for(pool->limit->max_bytes / TN_LIMIT_GENEROUS_PARTS / 2 + 1));
+    struct tn_kind *const known =
+        tn_kind_of(is_own ? self : tn_record_numbered(pool->lender), pool->kind);
+    if (bytes > TN_LOAD(known->loan_bytes))
+        TN_STORE(known->loan_bytes, (uint16_t)bytes);
+}
+
+static bool may_cache(struct tn_thread *self, const tarn_pool *pool)
+{
+    const tarn_allocator *const allocator = tn_pool_explicit_allocator(pool);
+    return (allocator ? TN_LOAD(allocator->max_free) : tn_thread_cache_max_free(self)) > 0 &&
+           tn_budget_dirty_ceiling() > 0;
+}
+
+size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t needed_bytes)
+{
+    /* A page is left for the first block's rounding and the extra. */
+    const size_t most_bytes =
+        TN_MAX_SHARED_BLOCK_BYTES - tn_round_down(pool->first_bytes, TN_PAGE_BYTES) - TN_PAGE_BYTES;
+    const size_t bytes = tn_min(
+        power_of_two_for(tn_min(needed_bytes + sizeof(tarn_memnode), most_bytes)), most_bytes);
+    if (bytes <= pool->first_bytes || !may_cache(self, pool) || !may_lend(self, pool->kind) ||
+        bytes > tn_limit_leeway(pool->limit).generous_bytes)
+        return 0;
+    tn_sizing_repay(self, pool);
+    tn_sizing_lend(self, pool, pool->kind, pool->first_bytes + bytes);
+    return bytes;
+}
+
+void tn_sizing_forget(struct tn_thread *record)
+{
+    for (size_t kind = 0; kind < TN_KIND_COUNT; kind++)
+        TN_STORE(tn_kind_of(record, kind)->loan_bytes, 0);
 }

@@ -1,114 +1,104 @@
 /* How large a pool's blocks are.
  *
- * Pools that are made at one place in the code, under parents of one such kind, tend to be alike,
- * and share a hint in their creator's record. It gives the sizes of the first two blocks. A run of
- * pools that outgrow them raises the hint a step. Now and then a pool is reviewed, which forgives
- * some overflows; after a round of reviews the hint drops to what the largest of them needed. So a
- * hint settles where at least fifteen pools in sixteen fit. Later blocks double the pool.
- *
- * The hint also says whether such pools *travel*: whether their first child tends to be made on
- * another thread. If not, the creator owns their list from the start and saves claiming it.
- *
- * No hint makes a pool hold 3 KiB before it has used more than 1 KiB. */
+ * Pools of one kind tend to be alike. While few are alive, each new one is lent a first block that
+ * would have held the largest of them, and so never needs a second. What the loans waste is bounded
+ * for each thread. Beyond that bound pools are piling up, and start with what the living ones use.
+ */
 #ifndef TN_POOL_SIZING_H
 #define TN_POOL_SIZING_H
 
-#include "pool/pool.h"
+#include "pool/limit.h"
+#include "pool/record.h"
 
-/* Whatever is larger cannot come from the window, so it has a node that tarn_free can return. */
-#define TN_MAX_BUMP_BLOCK_BYTES (64 * TN_KIB)
+/* No allocation of this size can come from a window, so it has a node that tarn_free can return. A
+ * cleared pool holds no more than this either. */
+#define TN_MAX_SHARED_BLOCK_BYTES (64 * TN_KIB)
 
-/* A pool that holds less than the largest class grows by this much. */
-#define TN_SMALL_GROWTH_BYTES TN_KIB
+/* Half or twice this makes no difference to recorded servers. */
+#define TN_MAX_FIRST_BLOCK_BYTES (32 * TN_KIB)
 
-/* The second block after a first of the largest class: from 512 bytes, doubling, to 16 KiB. */
-#define TN_SECOND_BLOCK_BYTES(step) ((size_t)512 << (step))
-#define TN_MAX_SECOND_STEP 5U
+/* A smaller node would be mostly its header and its unusable end. */
+#define TN_MIN_SHARED_NODE_BYTES 512U
 
-/* A block is shared only if so many like requests fit, which bounds what is lost at its end. */
-#define TN_REQUESTS_PER_SHARED_BLOCK 4U
+/* Loans are counted in whole units, which also bounds how many pools can start too small. A kind
+ * may have enough out for the requests that one thread interleaves, and a thread for several such
+ * kinds.
+ */
+#define TN_LOAN_UNIT_BYTES (8 * TN_KIB)
+#define TN_MAX_KIND_UNITS 256U
+#define TN_MAX_THREAD_UNITS 1024U
 
-/* Among mixed sizes, a longer run of middling requests is rare. */
-#define TN_CHANCE_RUN_REQUESTS 5U
+/* A node is shared only if so many like requests fit, which bounds what is lost at its end. */
+#define TN_REQUESTS_PER_SHARED_NODE 4U
 
-/* Fewer, and rare large pools would swell all their kind; more, and hints would learn slowly. */
-#define TN_OVERFLOWS_PER_STEP 16U
+/* The sizes that a pool starts with. */
+struct tn_start {
+    size_t first_bytes;
+    size_t next_bytes; /* of the first shared node */
+    bool is_loan;
+};
 
-/* Many times that, so that a hint seldom drops to where it must rise again: every change leaves
- * freed blocks of one size unused, and takes cold ones of another. */
-#define TN_REVIEWS_PER_ROUND 128U
-
-TN_FAST uint8_t tn_sizing_key(const tarn_pool *parent, const void *site)
+TN_FAST uint8_t tn_kind_for(const tarn_pool *parent, const void *site)
 {
     /* The low byte of the site is the same in every run. */
-    return (uint8_t)(parent->hint_key + (uintptr_t)site);
+    return (uint8_t)(parent->kind + (uintptr_t)site);
 }
 
-TN_FAST struct tn_size_hint *tn_sizing_hint(struct tn_thread *self, const tarn_pool *pool)
+TN_FAST struct tn_kind *tn_kind_of(struct tn_thread *record, size_t kind)
 {
-    struct tn_thread *const creator = TN_LOAD(TN_LOAD(pool->holder)->list_owner);
-    return &(creator ? creator : self)->size_hints[pool->hint_key];
+    return &tn_pool_record_of(record)->kinds[kind];
 }
 
-/* The block that doubles a pool. One that is being reused aims higher, since it keeps only its
- * newest block. */
-TN_FAST size_t tn_sizing_doubling_block(const tarn_pool *pool)
+TN_FAST bool tn_sizing_may_lend(struct tn_thread *self, size_t kind)
 {
-    const size_t bytes = (size_t)1
-                         << (tn_log2(TN_LOAD(pool->held_bytes)) + (TN_LOAD(pool->clears) > 0));
-    return tn_min(bytes, TN_MAX_BUMP_BLOCK_BYTES);
+    return tn_kind_of(self, kind)->lent_units < TN_MAX_KIND_UNITS &&
+           tn_pool_record_of(self)->lent_units < TN_MAX_THREAD_UNITS;
 }
 
-/* Whether a request for more than a page should share a doubling block. A node of its own is
- * quicker and can be freed, but is rounded to pages: that waste counts in a run of middling
- * requests. The count takes no branch, since mixed sizes cannot be predicted. */
-TN_FAST bool tn_sizing_should_share(struct tn_thread *self, const tarn_pool *pool, size_t bytes)
+TN_FAST struct tn_start tn_sizing_loan(size_t bytes)
 {
-    const unsigned is_middling = bytes <= TN_MAX_BUMP_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_BLOCK;
-    const unsigned run = (TN_LOAD(self->middling_run) + 1) * is_middling;
-    TN_STORE(self->middling_run, run);
-    return TN_UNLIKELY(run > TN_CHANCE_RUN_REQUESTS) &&
-           bytes <= tn_sizing_doubling_block(pool) / TN_REQUESTS_PER_SHARED_BLOCK;
+    return (struct tn_start){bytes, tn_max(bytes, TN_MIN_SHARED_NODE_BYTES), true};
 }
 
-/* Counts a pool that outgrew its hint, and raises `*step` after a run of them. */
-TN_FAST void tn_sizing_note_overflow(struct tn_size_hint *hint, _Atomic uint8_t *step,
-                                     unsigned last_step)
+/* Records a loan of `bytes` to a pool that has none. The caller is not a guest. */
+TN_FAST void tn_sizing_lend(struct tn_thread *self, tarn_pool *pool, size_t kind, size_t bytes)
 {
-    const unsigned overflows = TN_LOAD(hint->overflows) + 1U;
-    if (TN_LIKELY(overflows < TN_OVERFLOWS_PER_STEP)) {
-        TN_STORE(hint->overflows, (uint8_t)overflows);
-    } else {
-        TN_STORE(hint->overflows, TN_OVERFLOWS_PER_STEP / 2);
-        TN_STORE(*step, (uint8_t)tn_min(TN_LOAD(*step) + 1U, last_step));
-    }
+    const size_t units = (bytes + TN_LOAN_UNIT_BYTES - 1) / TN_LOAN_UNIT_BYTES;
+    tn_kind_of(self, kind)->lent_units += (uint16_t)units;
+    tn_pool_record_of(self)->lent_units += (unsigned)units;
+    pool->lender = self->number;
+    pool->loan_units = (uint8_t)units;
 }
 
-/* Learns that the pool is too small, and returns the size of its next block for small requests. */
-TN_FAST size_t tn_sizing_grow(struct tn_size_hint *hint, const tarn_pool *pool)
+/* Ends the loan, if any, of a pool whose lender is the caller. */
+TN_FAST void tn_sizing_repay_own(struct tn_thread *self, const tarn_pool *pool)
 {
-    const size_t held_bytes = TN_LOAD(pool->held_bytes);
-    const size_t second_bytes = TN_SECOND_BLOCK_BYTES(TN_LOAD(hint->second_step));
-    if (TN_LIKELY(held_bytes == TN_LARGEST_CLASS_BYTES))
-        return second_bytes;
-    if (held_bytes < TN_LARGEST_CLASS_BYTES) {
-        if (held_bytes == tn_class_bytes[TN_LOAD(hint->first_class)])
-            tn_sizing_note_overflow(hint, &hint->first_class, TN_CLASS_COUNT - 1);
-        return TN_SMALL_GROWTH_BYTES;
-    }
-    if (held_bytes == TN_LARGEST_CLASS_BYTES + second_bytes &&
-        pool->size_class == TN_CLASS_COUNT - 1)
-        tn_sizing_note_overflow(hint, &hint->second_step, TN_MAX_SECOND_STEP);
-    return tn_sizing_doubling_block(pool);
+    tn_kind_of(self, pool->kind)->lent_units -= pool->loan_units;
+    tn_pool_record_of(self)->lent_units -= pool->loan_units;
 }
 
-/* Reviews a pool that stands for `sixteens` times sixteen others. Another thread may be using it.
- */
-void tn_sizing_review(struct tn_size_hint *hint, const tarn_pool *pool, unsigned sixteens);
+/* The same for any pool. `self` may be a record that the caller is visiting. */
+void tn_sizing_repay(struct tn_thread *self, tarn_pool *pool);
 
-/* The node for one allocation that needs `bytes`. Where the index has a list for each size, there
- * are four sizes to a doubling, so that few cached nodes serve many requests. Each is a page above
- * a round size, which leaves room for the header. */
+/* Plans a child of `parent`. */
+struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, size_t kind);
+
+/* Learns from the newest sibling, or NULL, of a pool that got no loan. The list is locked. */
+void tn_sizing_observe(struct tn_thread *self, size_t kind, const tarn_pool *sibling);
+
+/* Learns from a pool that is being destroyed. */
+void tn_sizing_learn(struct tn_thread *self, const tarn_pool *pool);
+
+/* Lends for a node that a cleared pool is to keep, if its last life needed one and the caller may.
+ * Returns its size, or 0. */
+size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t needed_bytes);
+
+/* Starts the record's loans small again. The caller is its owner or its visitor. */
+void tn_sizing_forget(struct tn_thread *record);
+
+/* The node for one allocation that needs `bytes`. Where a cache has a bin for each size, there are
+ * four sizes to a doubling, so that few cached nodes serve many requests. Each is a page above a
+ * round size, which leaves room for the header. */
 TN_FAST size_t tn_sizing_solo_node(size_t bytes)
 {
     if (TN_UNLIKELY(bytes <= TN_LARGEST_CLASS_BYTES || bytes > TN_INDEXED_BYTES))

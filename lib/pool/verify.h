@@ -1,4 +1,4 @@
-/* The checker of the whole library, for tests. */
+/* The verifier of the whole library, for tests. */
 #ifndef TN_POOL_VERIFY_H
 #define TN_POOL_VERIFY_H
 

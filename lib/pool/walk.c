@@ -1,32 +1,43 @@
 #include "pool/walk.h"
 
-static bool is_annex(const tarn_pool *pool)
+#include "pool/siblings.h"
+
+/* The first living pool on a list after `previous`, which may be NULL. Even in a quiet subtree,
+ * other threads may be unlinking the dead. */
+static tarn_pool *next_on_list(const struct tn_walk *walk, tarn_pool *parent, unsigned lane,
+                               const tarn_pool *previous)
 {
-    return tn_pool_has(pool, TN_POOL_ANNEX);
+    uintptr_t *const list = tn_list_of(parent, lane);
+    tarn_pool *newest = tn_list_newest(list);
+    const bool is_locked = newest && !walk->is_alone && TN_LOAD(parent->has_queued);
+    if (is_locked)
+        tn_list_lock(tn_own_thread, list, &newest);
+    tarn_pool *next = previous ? previous->older : newest;
+    while (next && tn_pool_is_gone(next))
+        next = next->older;
+    if (is_locked)
+        tn_list_unlock(list, newest);
+    return next;
 }
 
-/* A pool's annexes are walked as if they were its oldest children. */
-void tn_walk_next_header(struct tn_walk *walk)
+static tarn_pool *next_child(const struct tn_walk *walk, tarn_pool *parent,
+                             const tarn_pool *previous)
+{
+    unsigned lane = previous ? previous->lane : 0;
+    tarn_pool *next = next_on_list(walk, parent, lane, previous);
+    while (!next && tn_lanes_of(parent) && ++lane < TN_LANE_COUNT)
+        next = next_on_list(walk, parent, lane, NULL);
+    return next;
+}
+
+void tn_walk_step(struct tn_walk *walk, bool descends)
 {
     tarn_pool *pool = walk->pool;
-    tarn_pool *next = TN_LOAD(pool->first_child);
-    if (next || (next = TN_LOAD(pool->annexes)))
-        walk->depth += !is_annex(pool);
-    while (!next && pool != walk->top) {
-        tarn_pool *const holder = TN_LOAD(pool->holder);
-        next = TN_LOAD(pool->older_sibling);
-        if (!next && !is_annex(pool))
-            next = TN_LOAD(holder->annexes);
-        if (!next)
-            walk->depth -= !is_annex(holder);
-        pool = holder;
+    tarn_pool *next = descends ? next_child(walk, pool, NULL) : NULL;
+    walk->depth += next != NULL;
+    for (; !next && pool != walk->top; pool = pool->parent) {
+        next = next_child(walk, pool->parent, pool);
+        walk->depth -= !next;
     }
     walk->pool = next;
-}
-
-void tn_walk_next(struct tn_walk *walk)
-{
-    do
-        tn_walk_next_header(walk);
-    while (walk->pool && (is_annex(walk->pool) || tn_pool_is_gone(walk->pool)));
 }

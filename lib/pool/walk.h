@@ -1,5 +1,4 @@
-/* Walking a subtree in constant space, parents before children. The subtree is quiet and the caller
- * has entered, or every thread is stopped. */
+/* Walking the living pools of a quiet subtree in constant space, parents before children. */
 #ifndef TN_POOL_WALK_H
 #define TN_POOL_WALK_H
 
@@ -9,18 +8,16 @@ struct tn_walk {
     tarn_pool *pool; /* NULL at the end */
     size_t depth;    /* 0 for the top, 1 for its children */
     const tarn_pool *top;
+    bool is_alone; /* no other thread runs; otherwise the caller has entered, and is not cut off */
 };
 
-/* Begins at `top` itself, which may be tn_world's pool. */
+/* Begins at `top` itself, which may be tn_world. */
 static inline struct tn_walk tn_walk_from(tarn_pool *top)
 {
     return (struct tn_walk){.pool = top, .top = top};
 }
 
-/* Moves to the next pool that is not dead. */
-TN_LAYER_API void tn_walk_next(struct tn_walk *walk);
-
-/* Moves to the next header of any kind: annexes and dead pools too. */
-void tn_walk_next_header(struct tn_walk *walk);
+/* Moves to the next pool: to the first child if `descends`, else past all descendants. */
+TN_LAYER_API void tn_walk_step(struct tn_walk *walk, bool descends);
 
 #endif

@@ -1,8 +1,8 @@
 #include "stress/kernel.h"
 
-#include "os/gate.h"
 #include "os/os.h"
 #include "pool/verify.h"
+#include "thread/thread.h"
 
 #include <unistd.h>
 
@@ -33,7 +33,7 @@ void simulate_kernel(enum kernel kernel)
         .now_ms = read_clock,
         .page_bytes = tn_max(page_bytes[kernel], (size_t)getpagesize()),
     });
-    tn_gate_setup(); /* tarn asked the real kernel about membarrier at start */
+    tn_threads_set_up_barrier(); /* tarn asked the real kernel about membarrier at start */
 }
 
 void test_verify(void)

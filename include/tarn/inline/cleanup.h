@@ -10,7 +10,6 @@ struct tarn_cleanup {
     tarn_cleanup *next;
     void (*callback)(void *data); /* NULL once cancelled or run */
     void *data;
-    void (*companion)(void); /* for a layer that pairs a second function with the callback */
 };
 
 /* Set in the handles that checked mode gives out, so that cancelling them reaches the library. */

@@ -8,18 +8,41 @@
 /* Enough for max_align_t on every supported machine. */
 #define TARN_ALIGNMENT_BYTES 16U
 
-/* A pool begins with this. Only the thread that is using the pool writes it; statistics read the
- * window and the counts from other threads, so those are stored atomically.
+/* The part of its first block that a pool's header takes. */
+#define TARN_POOL_HEADER_BYTES 176U
+
+/* A pool with any of these flags has more to do at a clear than to rewind its window. */
+#define TARN_FLAGS_AGAINST_REWIND 0xFFU
+
+/* A pool with any of these has each resize seen by the library. */
+#define TARN_FLAGS_AGAINST_RESIZE 0x0FU
+
+/* How the library's memnodes begin. Of a pool's header, only the first two words are like it. */
+struct __attribute__((may_alias)) tarn_node_head {
+    struct tarn_node_head *next;
+    void *owner;
+    void *back;
+    size_t marked_bytes; /* the size, plus 1 if the node is devoted to one allocation */
+};
+
+/* A pool begins with this. Only the thread that is using the pool writes it, unless noted. Other
+ * threads read the window, the counts and the flags, so those are stored atomically.
  *
  * [cursor, end) is the free window. Aligned memory comes from its bottom and packed bytes from its
  * top, so the cursor stays aligned. An empty window sends every request to the library. */
 struct tarn_pool_head {
+    void *block[2]; /* read through tarn_head_newest_node */
     char *cursor;
     char *end;
     tarn_cleanup *cleanups;       /* newest first, cancelled ones among them */
     tarn_cleanup *spare_cleanups; /* records to use again */
     uint32_t cleanups_listed;     /* records on the cleanup and pre-cleanup lists */
     uint32_t cleanups_cancelled;  /* those of them that will not run */
+    uintptr_t children;           /* any thread writes it: 0 if there are none */
+    void *extra;                  /* any thread sets it: NULL until the pool needs more state */
+    size_t opened_bytes;          /* the bytes in use, plus the room in the window */
+    uint32_t clears;
+    uint32_t flags;
 };
 
 #ifdef __cplusplus
@@ -54,6 +77,19 @@ struct tarn_pool_head {
     (*TARN_CAST(__typeof__(field) volatile *, TARN_CAST(volatile void *, &(field))) = (value))
 #define TARN_STORE_IN_ORDER(field, value) TARN_STORE(field, value)
 #endif
+
+/* One whole load of a field that another thread may be writing. */
+#if defined(__clang__) || defined(__SANITIZE_THREAD__)
+#define TARN_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#else
+#define TARN_LOAD(field)                                                                           \
+    (*TARN_CAST(__typeof__(field) const volatile *, TARN_CAST(const volatile void *, &(field))))
+#endif
+
+static inline struct tarn_node_head *tarn_head_newest_node(const struct tarn_pool_head *head)
+{
+    return TARN_CAST(const struct tarn_node_head *, TARN_CAST(const void *, head))->next;
+}
 
 static inline size_t tarn_head_room(const struct tarn_pool_head *head)
 {

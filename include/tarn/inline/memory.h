@@ -8,6 +8,7 @@
 TARN_API void *tarn_alloc_slow(tarn_pool *pool, size_t size);
 TARN_API void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size);
 TARN_API void *tarn_alloc_aligned_slow(tarn_pool *pool, size_t size, size_t alignment);
+TARN_API void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t new_size);
 TARN_API char *tarn_strdup_slow(tarn_pool *pool, const char *text);
 
 /* Copies from `width` to twice `width` bytes, as two moves that may overlap. */
@@ -69,6 +70,20 @@ TARN_INLINE void *tarn_alloc_aligned(tarn_pool *pool, size_t size, size_t alignm
         tarn_head_take_packed(head, total, &memory))
         return memory;
     return tarn_alloc_aligned_slow(pool, size, alignment);
+}
+
+/* Most calls add a little to a buffer that has the pool's newest node to itself. */
+TARN_INLINE void *tarn_realloc(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+{
+    struct tarn_pool_head *const head = TARN_HEAD(pool);
+    const struct tarn_node_head *const node = tarn_head_newest_node(head);
+    if (!node || memory != node + 1 || !(node->marked_bytes & 1U) || new_size < old_size ||
+        new_size >= node->marked_bytes - sizeof *node || (head->flags & TARN_FLAGS_AGAINST_RESIZE))
+        return tarn_realloc_slow(pool, memory, old_size, new_size);
+    const size_t mask = TARN_ALIGNMENT_BYTES - 1;
+    TARN_STORE(head->opened_bytes,
+               head->opened_bytes + ((new_size + mask) & ~mask) - ((old_size + mask) & ~mask));
+    return memory;
 }
 
 TARN_INLINE char *tarn_strdup(tarn_pool *pool, const char *text)

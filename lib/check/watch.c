@@ -1,0 +1,79 @@
+/* Who a checked pool is, and who is using it. */
+#include "check/watch_state.h"
+
+#include <pthread.h>
+
+static bool is_alive(const tarn_pool *pool)
+{
+    return pool == &tn_world || TN_LOAD(tn_watch_of(pool)->life) == TN_WATCH_ALIVE;
+}
+
+static bool has_watch(const tarn_pool *pool)
+{
+    return tn_pool_is_checked(pool) && pool != &tn_world && is_alive(pool);
+}
+
+const void *tn_watch_site_of(const tarn_pool *pool)
+{
+    return has_watch(pool) ? tn_watch_of(pool)->site : NULL;
+}
+
+size_t tn_watch_allocation_count(const tarn_pool *pool)
+{
+    return has_watch(pool) ? TN_LOAD(tn_watch_of(pool)->allocations) : 0;
+}
+
+struct tn_identity tn_watch_identify(const tarn_pool *pool)
+{
+    const struct tn_watch *const watch = tn_watch_of(pool);
+    if (!is_alive(pool))
+        return TN_LOAD(watch->life) == TN_WATCH_DESTROYED ? watch->remains
+                                                          : (struct tn_identity){0};
+    struct tn_identity identity = {.site = watch->site};
+    const char *const tag = tarn_pool_tag(pool);
+    if (tag)
+        memcpy(identity.tag, tag, strnlen(tag, sizeof identity.tag - 1));
+    return identity;
+}
+
+void tn_watch_report(const tarn_pool *pool, struct tn_fault fault)
+{
+    if (fault.name) {
+        const struct tn_identity identity = tn_watch_identify(pool);
+        tn_report_fault(fault, &identity, NULL);
+    }
+}
+
+static void tear(struct tn_watch *watch)
+{
+    watch->is_torn = true;
+    watch->room = (struct tn_strip){0};
+    watch->spare_cleanups = NULL;
+}
+
+/* Relaxed, so that it orders nothing and hides no race from ThreadSanitizer. */
+struct tn_watch *tn_watch_claim(tarn_pool *pool)
+{
+    tn_pool_check_use(pool);
+    struct tn_watch *const watch = tn_watch_of(pool);
+    const uintptr_t caller = (uintptr_t)pthread_self();
+    const uintptr_t other =
+        atomic_exchange_explicit(&watch->claimant, caller, memory_order_relaxed);
+    if (other == caller)
+        tear(watch);
+    else if (other)
+        tn_watch_report(pool, (struct tn_fault){.name = "two threads in one pool at once"});
+    return watch;
+}
+
+void tn_watch_unclaim(struct tn_watch *watch)
+{
+    TN_KEEP_ORDER();
+    TN_STORE(watch->claimant, 0);
+}
+
+bool tn_watch_owns(const tarn_pool *pool, const void *address)
+{
+    const struct tn_block *const block = tn_pages_block_of(address);
+    return block && block->owner == pool;
+}

@@ -1,0 +1,61 @@
+#include "pool/backlog.h"
+
+#include "heap/central.h"
+#include "pool/siblings.h"
+#include "pool/sizing.h"
+
+bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool)
+{
+    struct tn_pool_record *const own = tn_pool_record_of(self);
+    if (!tn_thread_cache_make_room(self, pool->first_bytes))
+        return false;
+    tn_cache_book(tn_cache_of(self), pool->first_bytes);
+    if (!TN_LOAD(pool->parent->has_queued))
+        TN_STORE(pool->parent->has_queued, true);
+    tn_chain_push(&own->backlog, &pool->block);
+    atomic_store_explicit(&pool->state, TN_POOL_QUEUED, memory_order_release);
+    if (++own->backlog_count == TN_BATCH_BLOCKS)
+        tn_backlog_drain(self);
+    return true;
+}
+
+/* A claimed pool keeps its parent alive until it is unlinked. */
+static void unlink_all(const struct tn_thread *record, struct tn_block *chain)
+{
+    uintptr_t *locked_list = NULL;
+    tarn_pool *newest = NULL;
+    for (; chain; chain = chain->next) {
+        tarn_pool *const pool = (tarn_pool *)chain;
+        if (!atomic_compare_exchange_strong(&pool->state, &(uint8_t){TN_POOL_QUEUED},
+                                            TN_POOL_CLAIMED))
+            continue;
+        uintptr_t *const list = tn_list_of(pool->parent, pool->lane);
+        if (list != locked_list) {
+            if (locked_list)
+                tn_list_unlock(locked_list, newest);
+            tn_list_lock(record, locked_list = list, &newest);
+        }
+        newest = tn_siblings_unlink(newest, pool);
+    }
+    if (locked_list)
+        tn_list_unlock(locked_list, newest);
+}
+
+/* The blocks skip the cache: a thread that ends other threads' pools seldom makes their like. */
+void tn_backlog_drain(struct tn_thread *record)
+{
+    struct tn_pool_record *const own = tn_pool_record_of(record);
+    struct tn_block *const chain = own->backlog;
+    if (!chain)
+        return;
+    own->backlog = NULL;
+    own->backlog_count = 0;
+    unlink_all(record, chain);
+    for (struct tn_block *block = chain; block; block = block->next) {
+        tarn_pool *const pool = (tarn_pool *)block;
+        tn_sizing_repay(record, pool);
+        TN_ADD(tn_cache_of(record)->room_bytes, pool->first_bytes);
+        tn_node_of(block)->marked_bytes = pool->first_bytes;
+    }
+    tn_chain_give_to_heap(chain);
+}

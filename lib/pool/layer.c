@@ -1,0 +1,19 @@
+#include "pool/layer.h"
+
+void *tn_layer_take_record(void)
+{
+    struct tn_thread *self = tn_thread_enter();
+    tarn_memnode *const node =
+        tn_node_take(&self, NULL, &(struct tn_node_request){.bytes = TN_SMALLEST_CLASS_BYTES});
+    if (node)
+        node->block = (struct tn_block){0};
+    tn_thread_leave(self);
+    return node ? tn_node_data(node) : NULL;
+}
+
+void tn_layer_give_record(void *record)
+{
+    struct tn_thread *const self = tn_thread_enter();
+    tn_node_give(self, NULL, &((tarn_memnode *)record - 1)->block);
+    tn_thread_leave(self);
+}
