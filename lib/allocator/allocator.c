@@ -134,8 +134,10 @@ tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
 TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node)
 {
     tarn_allocator *const origin = node->origin;
-    if (tn_checking_may_be_on() && tn_checking_settle())
+    if (tn_checking_may_be_on() && tn_checking_settle()) {
+        tn_poison_forget_pointers(tn_node_data(node), tarn_memnode_capacity(node));
         tn_poison_forbid(tn_node_data(node), tarn_memnode_capacity(node));
+    }
     struct tn_thread *const self = tn_thread_enter();
     node->block.next = NULL;
     if (allocator)

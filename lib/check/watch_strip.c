@@ -81,6 +81,7 @@ static const char *find_change(const char *start, size_t bytes, int pattern)
 
 static void make_dead(char *start, size_t bytes)
 {
+    tn_poison_forget_pointers(start, bytes);
     if (tn_watch_uses_patterns()) {
         tn_poison_allow(start, tn_min(bytes, MAX_FILL_BYTES));
         fill(start, bytes, DEAD_BYTE);
@@ -196,6 +197,8 @@ void tn_strip_resize(void *memory, size_t old_size, size_t new_size)
     const size_t new_stride = stride_of(new_size);
     if (new_size > old_size)
         make_junk(start + old_size, new_size - old_size);
+    else
+        tn_poison_forget_pointers(start + new_size, old_size - new_size);
     if (new_stride > old_stride) {
         write_label(start + new_stride, 0, END);
     } else if (new_stride < old_stride) {

@@ -34,7 +34,7 @@ const char *tarn_pool_uuid(tarn_pool *pool)
     if (!extra)
         return NULL;
     if (!extra->uuid[0]) {
-        char text[TN_UUID_TEXT_BYTES];
+        char text[TN_UUID_TEXT_BYTES] = ""; /* MemorySanitizer does not see libuuid's stores */
         if (!generate(text))
             return NULL;
         struct tn_thread *const self = tn_thread_enter();

@@ -8,7 +8,7 @@
 enum tn_checking {
     TN_CHECKING_OFF,
     TN_CHECKING_UNSETTLED,
-    TN_CHECKING_BY_TOOL, /* AddressSanitizer or Valgrind looks for bad accesses */
+    TN_CHECKING_BY_TOOL, /* a sanitizer or Valgrind looks for bad accesses or leaks */
     TN_CHECKING_FULL     /* tarn looks for stray writes itself too */
 };
 

@@ -1,5 +1,5 @@
-/* Telling AddressSanitizer and Valgrind which bytes the program may touch. Both are found at run
- * time, and without them these calls do nothing.
+/* Telling Valgrind and the address, memory and leak sanitizers which bytes the program may touch.
+ * They are found at run time, and without them these calls do nothing.
  *
  * AddressSanitizer can allow only the leading bytes of each aligned 8. So a forbidden range ends on
  * such a boundary, and an allowed one starts on one or follows allowed bytes. */
@@ -18,5 +18,9 @@ void tn_poison_allow(const void *start, size_t bytes);
 
 /* Says that allowed bytes must be written before the program depends on them. */
 void tn_poison_mark_unset(const void *start, size_t bytes);
+
+/* Keeps pointers in dead bytes from hiding a leak. It may zero and allow the bytes, so it goes
+ * before they are forbidden. */
+void tn_poison_forget_pointers(void *start, size_t bytes);
 
 #endif

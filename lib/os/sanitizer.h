@@ -5,17 +5,21 @@
 
 #include "os/base.h"
 
+#ifdef __has_feature
+#define TN_HAS_FEATURE(name) __has_feature(name)
+#else
+#define TN_HAS_FEATURE(name) 0
+#endif
+
 /* Whether tarn itself is compiled for ThreadSanitizer, which then sees its atomics. */
-#if defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_THREAD__) || TN_HAS_FEATURE(thread_sanitizer)
 #define TN_BUILT_FOR_TSAN 1
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define TN_BUILT_FOR_TSAN 1
-#endif
-#endif
-#ifndef TN_BUILT_FOR_TSAN
+#else
 #define TN_BUILT_FOR_TSAN 0
 #endif
+
+/* Whether tarn itself is compiled for MemorySanitizer, which then sees its stores. */
+#define TN_BUILT_FOR_MSAN TN_HAS_FEATURE(memory_sanitizer)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizers' names */
 __attribute__((weak, visibility("default"))) void __tsan_acquire(void *address);

@@ -10,7 +10,9 @@ try_subject() {
         expect_report 'AddressSanitizer: use-after-poison' "$subject" "$name"
     done
     expect_report 'tarn: double destroy' "$subject" destroy_twice
-    expect_report '4321 byte(s) leaked' "$subject" lose_pointer
+    for loss in $("$subject" list_losses); do
+        expect_report '4321 byte(s) leaked' "$subject" "$loss"
+    done
     for setting in '' 0 1; do
         expect_silence env TARN_CHECK=$setting "$subject" work_out
         expect_silence env TARN_CHECK=$setting "$subject" hold_pointer

@@ -1,29 +1,12 @@
-/* The program that tools.sh runs under each tool. Its argument is a misuse, or one of those below.
- */
+/* The program that tools.sh runs under each tool. Its argument is a misuse, a loss, or one of
+ * those below. */
+#include "checked/losses.h"
 #include "checked/misuses.h"
 #include "checked/workout.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-enum { WORKOUT_ROUNDS = 100, HELD_BYTES = 4321, EXIT_USAGE = 2 };
-
-static void *hold_pointer(void *pool)
-{
-    void **const holder = tarn_alloc(pool, sizeof *holder);
-    *holder = malloc(HELD_BYTES);
-    return NULL;
-}
-
-/* On a thread of its own, so that no copy of the pointer stays in a register or on the stack. */
-static tarn_pool *pool_with_pointer(void)
-{
-    tarn_pool *const pool = tarn_pool_create(NULL);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, hold_pointer, pool) == 0)
-        pthread_join(thread, NULL);
-    return pool;
-}
+enum { WORKOUT_ROUNDS = 100, EXIT_USAGE = 2 };
 
 static void list_bad_accesses(void)
 {
@@ -58,14 +41,14 @@ int main(int argc, char **argv)
     if (strcmp(name, "list_bad_accesses") == 0)
         list_bad_accesses();
     else if (strcmp(name, "hold_pointer") == 0)
-        pool_with_pointer();
-    else if (strcmp(name, "lose_pointer") == 0)
-        tarn_pool_destroy(pool_with_pointer());
+        hold_pointer();
+    else if (strcmp(name, "list_losses") == 0)
+        list_losses();
     else if (strcmp(name, "depend_on_unset_memory") == 0)
         depend_on_unset_memory();
     else if (strcmp(name, "write_freed_node") == 0)
         write_freed_node();
-    else
+    else if (!lose_pointer(name))
         return EXIT_USAGE;
     return EXIT_SUCCESS;
 }

@@ -18,15 +18,17 @@ fail() {
 }
 
 # Arguments: a compiler, and a sanitizer. Fails if that pair cannot make a program that runs here.
+# Sets $subject, and $compile and $link for other programs.
 build_subject() {
     echo 'int main(void) { return 0; }' >"$work/empty.c"
     $1 -fsanitize="$2" -o "$work/empty" "$work/empty.c" && "$work/empty" || return 1
     subject=$work/subject
     sources=$top_srcdir/test/checked
-    libraries=$top_builddir/lib/.libs
-    $1 -fsanitize="$2" -g -O1 -pthread -I"$top_srcdir/include" -I"$top_srcdir/test" \
-        -o "$subject" "$sources/subject.c" "$sources/misuses.c" "$sources/workout.c" \
-        -L"$libraries" -Wl,-rpath,"$libraries" -ltarn || exit 1
+    compile="$1 -fsanitize=$2 -g -O1 -pthread -I$top_srcdir/include -I$top_srcdir/test"
+    link="-L$top_builddir/lib/.libs -Wl,-rpath,$top_builddir/lib/.libs -ltarn"
+    # shellcheck disable=SC2086 # flags are lists of words
+    $compile -o "$subject" "$sources/subject.c" "$sources/losses.c" "$sources/misuses.c" \
+        "$sources/workout.c" $link || exit 1
 }
 
 # Runs the function $2 on a subject from each compiler that has the sanitizer $1. A library that is
