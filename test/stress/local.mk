@@ -17,6 +17,9 @@ test_stress_faults_LDADD = $(STRESS_SUITE_LIBS)
 SUITES += test/stress/forks
 test_stress_forks_LDADD = $(STRESS_SUITE_LIBS)
 
+SUITES += test/stress/giving_back
+test_stress_giving_back_LDADD = test/tiers/libfixture.la $(STRESS_SUITE_LIBS)
+
 SUITES += test/stress/lifetime
 test_stress_lifetime_LDADD = $(STRESS_SUITE_LIBS)
 
