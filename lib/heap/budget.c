@@ -8,7 +8,6 @@ static atomic_bool is_fixed;
 static _Atomic size_t fixed_ceiling_bytes;
 static _Atomic size_t cap_bytes = SIZE_MAX;
 static _Atomic size_t granted_bytes;
-static atomic_bool has_refusals;
 static _Atomic uint64_t epoch_end_ms;
 static atomic_bool has_missed_epochs;
 
@@ -64,17 +63,6 @@ void tn_budget_repay(size_t bytes)
 {
     if (bytes > 0)
         granted_bytes -= bytes;
-}
-
-void tn_budget_note_refusal(void)
-{
-    if (!has_refusals)
-        has_refusals = true;
-}
-
-bool tn_budget_had_refusals(void)
-{
-    return atomic_exchange(&has_refusals, false);
 }
 
 bool tn_budget_epoch_is_over(uint64_t now_ms)

@@ -35,11 +35,6 @@ size_t tn_budget_granted(void);
 size_t tn_budget_grant(size_t least, size_t most);
 void tn_budget_repay(size_t bytes);
 
-/* A cache reports that it was refused credit; the other call tells whether any did since it was
- * last made. */
-void tn_budget_note_refusal(void);
-bool tn_budget_had_refusals(void);
-
 /* True for one caller in each epoch, who then calls tn_pages_end_epoch. Epochs that passed
  * with no call end together. */
 bool tn_budget_epoch_is_over(uint64_t now_ms);

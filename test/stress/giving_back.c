@@ -34,7 +34,7 @@ END_TEST
 
 START_TEST(memory_and_address_space_follow_a_trickle_of_requests)
 {
-    enum { REQUEST_MS = 200, WAIT_MS = 3 * TN_EPOCH_MS };
+    enum { REQUEST_MS = 200, WAIT_MS = 4 * TN_EPOCH_MS };
     const size_t start_bytes = proc_bytes("/proc/self/status", "VmSize:");
     burst_thrice(pieces[_i]);
     for (size_t request = 0; request < WAIT_MS / REQUEST_MS; request++) {

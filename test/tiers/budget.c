@@ -48,16 +48,6 @@ START_TEST(threads_together_stay_under_the_ceiling)
 }
 END_TEST
 
-START_TEST(a_refusal_is_told_once)
-{
-    REQUIRE(!tn_budget_had_refusals());
-    tn_budget_note_refusal();
-    tn_budget_note_refusal();
-    REQUIRE(tn_budget_had_refusals());
-    REQUIRE(!tn_budget_had_refusals());
-}
-END_TEST
-
 START_TEST(an_epoch_ends_for_one_caller)
 {
     const uint64_t start_ms = 5 * TN_EPOCH_MS;
@@ -196,7 +186,7 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("budget");
     ADD_CASE(suite, "credit", NULL, grants_agree_with_a_model,
-             threads_together_stay_under_the_ceiling, a_refusal_is_told_once);
+             threads_together_stay_under_the_ceiling);
     ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
              only_memory_that_is_taken_again_raises_the_ceiling,
              the_extra_never_exceeds_what_is_in_use, each_epoch_lowers_the_extra_to_its_swing,
