@@ -73,8 +73,8 @@ TARN_API bool tarn_pool_covers(const tarn_pool *pool, const void *address);
 TARN_API void tarn_check_lifetime(const tarn_pool *holder, const void *address);
 
 /** Starts sampling allocations with their stack traces, and forgets any earlier profile. 0 picks
- * the default interval.
- * Failure: -1 with EBUSY if the profiler is running, or ENOTSUP if there is no unwinder. */
+ * the default interval. Where the C library has no unwinder, as on musl, a profile has only totals.
+ * Failure: -1 with EBUSY if the profiler is running. */
 TARN_API int tarn_profile_start(size_t mean_bytes_between_samples);
 
 /** Writes the live and cumulative bytes of each sampled stack, in a format that pprof reads.

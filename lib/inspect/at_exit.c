@@ -6,6 +6,7 @@
 #include "inspect/quote.h"
 #include "os/own_code.h"
 #include "os/settings.h"
+#include "os/unwind.h"
 
 #include <errno.h>
 #include <string.h>
@@ -68,6 +69,8 @@ static void tell_mistakes(void)
         complain("ignoring TARN_PROFILE=", path, cause_of(profile_error));
     else if (is_profiling)
         tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
+    if (is_profiling && tn_unwind_is_missing())
+        complain("TARN_PROFILE gets no stack traces", NULL, "the C library has no unwinder");
 }
 
 bool tn_inspect_note_use(void)
@@ -82,7 +85,7 @@ bool tn_inspect_note_use(void)
     return reports_leaks || is_profiling;
 }
 
-/* tarn.pc names this symbol, since nothing else would bring this file out of libtarn.a. */
+/* A test that links the objects from an archive names this symbol, to bring in this file. */
 __attribute__((constructor(PRIORITY))) void tn_inspect_start(void);
 
 void tn_inspect_start(void)

@@ -3,6 +3,7 @@
 #include "inspect/profile.h"
 
 #include "os/own_code.h"
+#include "os/unwind.h"
 #include "profile/samples.h"
 #include "thread/thread.h"
 
@@ -84,6 +85,9 @@ void tn_profile_print(struct tn_report *report)
     tn_report_put(report, "heap profile: ");
     print_figures(report, &total, total.live.bytes == total.cumulative.bytes ? "0" : "");
     tn_report_put(report, " heap_v2/1\n");
+    if (tn_unwind_is_missing())
+        tn_report_put(report,
+                      "# There are no stack traces, since the C library has no unwinder.\n");
     for (size_t i = 0; i < count && !report->error; i++) {
         print_figures(report, &buckets[i], "");
         print_stack(report, &buckets[i].stack);

@@ -4,9 +4,12 @@
 
 #include "os/base.h"
 
-/* Loads the unwinder, which calls malloc and takes the dynamic loader's lock. Returns false, with
- * errno set to ENOTSUP, if there is none. */
+/* Loads the unwinder, which calls malloc and takes the dynamic loader's lock. Returns false if
+ * there is none. errno is preserved. */
 bool tn_unwind_prepare(void);
+
+/* Whether tn_unwind_prepare has returned false. A signal handler may ask. */
+bool tn_unwind_is_missing(void);
 
 /* Stores the return addresses of the calling thread, the innermost first, and returns how many.
  * The first few may lie in this function or in a sanitizer. It returns 0 if there is no unwinder,

@@ -24,8 +24,7 @@ int tarn_profile_start(size_t mean_bytes_between_samples)
     }
     tn_own_code_locate();
     /* The first call loads the unwinder, which must not happen inside an allocation. */
-    if (!tn_unwind_prepare())
-        return -1;
+    tn_unwind_prepare();
     tn_sampler_prepare();
     if (atomic_exchange(&tn_is_sampling, true)) {
         errno = EBUSY;

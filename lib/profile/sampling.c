@@ -67,7 +67,8 @@ static struct pool_sampling *attach_sampling(tarn_pool *pool)
     return sampling;
 }
 
-/* Drops the frames below this function's caller, which may include a sanitizer's. */
+/* Drops the frames below this function's caller, which may include a sanitizer's. With no trace,
+ * that caller stands alone, so that the sample still counts. */
 TN_SLOW static void capture(struct tn_stack *stack)
 {
     const size_t depth = tn_sampler_unwind(stack->frames, TN_STACK_FRAMES);
@@ -76,6 +77,8 @@ TN_SLOW static void capture(struct tn_stack *stack)
         first++;
     stack->depth = depth - first;
     memmove(stack->frames, stack->frames + first, stack->depth * sizeof *stack->frames);
+    if (stack->depth == 0)
+        stack->frames[stack->depth++] = __builtin_return_address(0);
 }
 
 /* The unwinder may call malloc, which may be built on pools, and a signal may arrive inside it. */
@@ -96,7 +99,7 @@ TN_SLOW static void record(tarn_pool *pool, const void *memory, size_t size, flo
     tn_sampler_spend(&sampler, TN_SAMPLER_STACK);
 
     struct tn_thread *const self = tn_thread_enter();
-    if (tn_is_sampling && stack.depth > 0) {
+    if (tn_is_sampling) {
         sampling->has_samples = true;
         tn_samples_add(&sampling->samples, &stack, memory, size, mean_bytes);
     }

@@ -25,8 +25,9 @@ check_settings() {
     rm -f profile
     TARN_PROFILE=profile TARN_PROFILE_INTERVAL=4K ./leaker 2>log ||
         fail "TARN_PROFILE, $1: $(cat log)"
+    grep -q '^heap profile: [1-9]' profile || fail "the profile is empty, $1"
     if has_unwinder; then
-        grep -q '^[1-9].* @ 0x' profile || fail "the profile has no stack, $1"
+        grep -q '^[1-9].* @ 0x[0-9a-f]* 0x' profile || fail "the profile has no stack, $1"
     else
         grep -q 'TARN_PROFILE.*unwinder' log || fail "the profiler gives no reason, $1: $(cat log)"
     fi
