@@ -1,7 +1,8 @@
 """Usage: structure.py OBJECT_FOLDER SOURCE...
 
-Checks that includes and symbols lead only down the tiers, and that no source files call each other
-in a circle. The object of lib/x/y.c is OBJECT_FOLDER/lib/x/y.c.o. Run it at the top of the tree.
+Checks that includes and calls lead only down the tiers, and that no source files call each other in
+a circle. Data is exempt, since a tier reaches those above it through their tables of hooks.
+The object of lib/x/y.c is OBJECT_FOLDER/lib/x/y.c.o. Run it at the top of the tree.
 """
 
 import os
@@ -88,14 +89,14 @@ def circle_faults(calls: Calls) -> Iterator[str]:
             yield f"a circle: {start}" + "".join(f" -> {b} ({calls[a][b]})" for a, b in steps)
 
 
-def symbol_faults(objects: Path, sources: list[Path]) -> Iterator[str]:
+def call_faults(objects: Path, sources: list[Path]) -> Iterator[str]:
     tables = {file: symbols(objects / f"{file}.o") for file in sources if file.suffix == ".c"}
     homes = {
         name: file
         for file, table in tables.items()
         for name, kind in table.items()
         # The drop-in also replaces libc's _exit, which every tier may call.
-        if kind not in UNDEFINED_KINDS and name != "_exit"
+        if kind in FUNCTION_KINDS and name != "_exit"
     }
     calls: Calls = {file: {} for file in tables}
     for file, table in tables.items():
@@ -104,15 +105,14 @@ def symbol_faults(objects: Path, sources: list[Path]) -> Iterator[str]:
                 continue
             home = homes[name]
             if not may_use(file, home):
-                yield f"{file} uses {name} of {home}, which is not below it"
-            if tables[home][name] in FUNCTION_KINDS:
-                calls[file].setdefault(home, name)
+                yield f"{file} calls {name} of {home}, which is not below it"
+            calls[file].setdefault(home, name)
     yield from circle_faults(calls)
 
 
 def main() -> int:
     objects, *sources = map(Path, sys.argv[1:])
-    faults = [*include_faults(sources), *symbol_faults(objects, sources)]
+    faults = [*include_faults(sources), *call_faults(objects, sources)]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

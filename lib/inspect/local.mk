@@ -3,6 +3,7 @@ lib_libcore_la_SOURCES += \
     lib/inspect/at_exit.c \
     lib/inspect/dump.c \
     lib/inspect/dump_text.c \
+    lib/inspect/exports.c \
     lib/inspect/figures.c \
     lib/inspect/find.c \
     lib/inspect/groups.c \
