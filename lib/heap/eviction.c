@@ -26,8 +26,8 @@ static size_t becoming_lazy_bytes;
 /* One thread's work on one shelf. */
 struct pass {
     enum tn_span_state shelf;
-    size_t kept_bytes;
-    size_t step_bytes; /* how far that lies below the share */
+    size_t share_bytes; /* it ends once the shelf has no more */
+    size_t step_bytes;  /* how far below that a long span is cut, in the same system call */
     bool may_be_lazy;
 };
 
@@ -67,7 +67,7 @@ static void cut_victim_locked(struct tn_span *span, size_t bytes, bool spares_hu
  * goes before what it has, so that the pages that stay lie together. */
 static struct victim pick_locked(const struct pass *pass)
 {
-    const size_t excess = tn_shelf_bytes(pass->shelf) - pass->kept_bytes;
+    const size_t excess = tn_shelf_bytes(pass->shelf) - pass->share_bytes + pass->step_bytes;
     const size_t room = pass->may_be_lazy
                             ? tn_excess(tn_eviction_lazy_share(),
                                         tn_shelf_bytes(TN_SPAN_LAZY) + becoming_lazy_bytes)
@@ -133,25 +133,18 @@ static size_t evict_locked(struct victim victim)
     return bytes;
 }
 
-/* A pass that has evicted a step's worth stops as soon as the shelf is within its share. */
-static bool is_finished_locked(const struct pass *pass, size_t evicted_bytes)
-{
-    const size_t excess = tn_excess(tn_shelf_bytes(pass->shelf), pass->kept_bytes);
-    return excess <= (evicted_bytes >= pass->step_bytes ? pass->step_bytes : 0);
-}
-
 /* Returns the bytes that the kernel has taken for good. */
 static size_t run_locked(const struct pass *pass)
 {
     /* Other threads go on freeing while the lock is dropped; what they add is theirs to evict. */
-    const size_t goal_bytes = tn_excess(tn_shelf_bytes(pass->shelf), pass->kept_bytes);
+    const size_t goal_bytes = tn_excess(tn_shelf_bytes(pass->shelf), pass->share_bytes);
     size_t evicted_bytes = 0;
     size_t released_bytes = 0;
     size_t count;
     do {
         struct victim victims[SPANS_PER_HOLD];
         for (count = 0; count < SPANS_PER_HOLD && evicted_bytes < goal_bytes &&
-                        !is_finished_locked(pass, evicted_bytes);
+                        tn_shelf_bytes(pass->shelf) > pass->share_bytes;
              count++) {
             victims[count] = pick_locked(pass);
             evicted_bytes += tn_span_bytes(victims[count].span);
@@ -174,7 +167,7 @@ static TN_SLOW void evict_dirty_below_locked(size_t share, size_t step)
 {
     tn_shelves_make_free_locked(TN_SPAN_RECENT, SIZE_MAX);
     run_and_tidy_locked(&(struct pass){.shelf = TN_SPAN_FREE,
-                                       .kept_bytes = tn_excess(share, step),
+                                       .share_bytes = share,
                                        .step_bytes = tn_min(step, share),
                                        .may_be_lazy = true});
 }
@@ -197,7 +190,7 @@ void tn_evict_most_dirty_locked(void)
 void tn_evict_lazy_locked(void)
 {
     run_and_tidy_locked(
-        &(struct pass){.shelf = TN_SPAN_LAZY, .kept_bytes = tn_eviction_lazy_share()});
+        &(struct pass){.shelf = TN_SPAN_LAZY, .share_bytes = tn_eviction_lazy_share()});
 }
 
 size_t tn_evict_all_locked(void)

@@ -8,8 +8,8 @@
 
 #include "heap/span.h"
 
-/* Eviction goes this far below the share, so that a long run of frees makes few system calls. A
- * ceiling under the reserve has a smaller step. */
+/* Eviction goes up to this far below the share, so that a long run of frees makes few system calls.
+ * A ceiling under the reserve has a smaller step. */
 #define TN_EVICTION_STEP_BYTES (2 * TN_MIB)
 
 /* The dirty bytes that the page heap may keep, and the lazy ones. These need no lock. */
