@@ -1,5 +1,4 @@
 /* The OS tier: mappings, the clock, locks and small tools. */
-#include "os/gate.h"
 #include "os/list.h"
 #include "os/message.h"
 #include "os/site.h"
@@ -267,7 +266,7 @@ START_TEST(a_site_is_named_as_well_as_it_can_be)
 }
 END_TEST
 
-enum { TURNS = 20000, VISITS = 200 };
+enum { TURNS = 20000 };
 
 /* Equal except inside a critical section. */
 static volatile size_t entries, exits;
@@ -301,96 +300,6 @@ START_TEST(a_spin_lock_admits_one_thread)
 }
 END_TEST
 
-static void visit(struct tn_gate *gate)
-{
-    if (tn_gate_close(gate))
-        tn_gate_settle();
-    tn_gate_await(gate);
-}
-
-/* Enters and leaves, and tells whether the gate has become cheap. */
-static bool drops_its_fence(struct tn_gate *gate)
-{
-    REQUIRE(!tn_gate_try_enter(gate) && !tn_gate_is_inside(gate));
-    REQUIRE(tn_gate_enter_fenced(gate) && tn_gate_is_inside(gate));
-    tn_gate_leave(gate);
-    if (!tn_gate_try_enter(gate))
-        return false;
-    REQUIRE(!tn_gate_try_enter(gate) && tn_gate_is_inside(gate)); /* as in a signal handler */
-    tn_gate_leave(gate);
-    return true;
-}
-
-START_TEST(a_sleeping_owner_costs_one_barrier)
-{
-    begin_round(0);
-    const bool has_barrier = tn_os_barrier_register();
-    struct tn_gate gate;
-    tn_gate_reset(&gate);
-    REQUIRE(drops_its_fence(&gate) == has_barrier);
-    kernel.calls[TN_OS_BARRIER] = 0;
-    for (int i = 0; i < 3; i++) {
-        visit(&gate);
-        REQUIRE(!tn_gate_try_enter(&gate) && !tn_gate_enter_fenced(&gate));
-        REQUIRE(!tn_gate_is_inside(&gate));
-        tn_gate_open(&gate);
-    }
-    REQUIRE(kernel.calls[TN_OS_BARRIER] == has_barrier);
-    REQUIRE(drops_its_fence(&gate) == has_barrier);
-}
-END_TEST
-
-START_TEST(gates_stay_fenced_once_the_barrier_is_refused)
-{
-    begin_round(0);
-    struct tn_gate gate;
-    tn_gate_reset(&gate);
-    drops_its_fence(&gate);
-    refuse_after(TN_OS_BARRIER, 0);
-    visit(&gate);
-    tn_gate_open(&gate);
-    REQUIRE(!drops_its_fence(&gate));
-    tn_gate_setup();
-    REQUIRE(!drops_its_fence(&gate));
-}
-END_TEST
-
-static atomic_bool are_visits_over;
-
-static void *own_gate(void *gate)
-{
-    for (unsigned turns = 0; !are_visits_over;) {
-        if (tn_gate_try_enter(gate) || tn_gate_enter_fenced(gate)) {
-            pass_critical_section();
-            tn_gate_leave(gate);
-            turns = 0;
-        } else {
-            tn_os_back_off(&turns);
-        }
-    }
-    return NULL;
-}
-
-START_TEST(owner_and_visitor_never_meet)
-{
-    begin_round(0);
-    if (_i)
-        refuse_after(TN_OS_BARRIER, 0);
-    tn_gate_setup();
-    struct tn_gate gate;
-    tn_gate_reset(&gate);
-    const pthread_t owner = start_thread(own_gate, &gate);
-    for (size_t i = 0; i < VISITS; i++) {
-        visit(&gate);
-        pass_critical_section();
-        tn_gate_open(&gate);
-        tn_os_sleep_us(100);
-    }
-    are_visits_over = true;
-    join_thread(owner);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("os");
@@ -404,8 +313,6 @@ Suite *test_suite(void)
     ADD_CASE(suite, "tools", NULL, the_clock_counts_milliseconds_and_signals_shorten_no_sleep,
              arithmetic_is_right_at_every_power_of_two, lists_agree_with_a_model,
              a_long_message_is_cut_and_stays_one_line, a_site_is_named_as_well_as_it_can_be);
-    ADD_CASE(suite, "locks", NULL, a_spin_lock_admits_one_thread,
-             a_sleeping_owner_costs_one_barrier, gates_stay_fenced_once_the_barrier_is_refused);
-    ADD_ROUNDS(suite, "visits", NULL, 2, owner_and_visitor_never_meet);
+    ADD_CASE(suite, "locks", NULL, a_spin_lock_admits_one_thread);
     return suite;
 }
