@@ -47,7 +47,7 @@ TARN_API tarn_pool *tarn_pool_parent(const tarn_pool *pool);
 TARN_API bool tarn_pool_is_ancestor(const tarn_pool *ancestor, const tarn_pool *pool);
 
 /** Names a pool for dumps and reports. Up to 63 bytes are copied, never half a UTF-8 character.
- * NULL removes the tag. One of up to 20 bytes takes no memory; a longer one counts as the pool's.
+ * NULL removes the tag. One of up to 15 bytes takes no memory; a longer one takes the pool's.
  * Failure: -1 with ENOMEM. */
 TARN_API int tarn_pool_set_tag(tarn_pool *pool, const char *tag);
 

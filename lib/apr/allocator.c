@@ -21,7 +21,7 @@ apr_status_t apr_allocator_create(apr_allocator_t **allocator)
     tn_apr_require_interposition();
     if (!(*allocator = tn_layer_take_record()))
         return APR_ENOMEM;
-    **allocator = (apr_allocator_t){.base = {report_exhaustion}};
+    **allocator = (apr_allocator_t){.base = {.report_exhaustion = report_exhaustion}};
     return APR_SUCCESS;
 }
 
@@ -93,6 +93,7 @@ apr_pool_t *apr_allocator_owner_get(apr_allocator_t *allocator)
 void apr_allocator_mutex_set(apr_allocator_t *allocator, apr_thread_mutex_t *mutex)
 {
     allocator->mutex = mutex;
+    TN_STORE(allocator->base.is_shared, mutex != NULL);
 }
 
 apr_thread_mutex_t *apr_allocator_mutex_get(apr_allocator_t *allocator)

@@ -1,6 +1,5 @@
 /* Reading and setting what a pool knows about itself. */
 #include "apr/layer.h"
-#include "pool/extra.h"
 #include "pool/tag.h"
 
 void apr_pool_abort_set(apr_abortfunc_t abortfunc, apr_pool_t *pool)
@@ -32,11 +31,8 @@ int apr_pool_is_ancestor(apr_pool_t *a, apr_pool_t *b)
  * with no memory for the copy the pool goes without. */
 void apr_pool_tag(apr_pool_t *pool, const char *tag)
 {
-    if (tn_tag_try_set(tn_from_apr(pool), tag))
-        return;
-    if (!tag || strnlen(tag, TN_SHORT_TAG_BYTES) < TN_SHORT_TAG_BYTES ||
-        tn_extra_try_get(tn_from_apr(pool)))
-        tarn_pool_set_tag(tn_from_apr(pool), tag);
+    if (!tn_tag_try_set(tn_from_apr(pool), tag))
+        tn_tag_set(tn_from_apr(pool), tag, true);
 }
 
 apr_status_t apr_pool_userdata_set(const void *data, const char *key,

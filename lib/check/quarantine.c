@@ -22,7 +22,7 @@ static struct queue queues[KIND_COUNT];
 
 static size_t bytes_of(enum kind kind, struct tn_block *block)
 {
-    return kind == NODE ? tn_node_bytes(tn_node_of(block)) : ((tarn_pool *)block)->first_bytes;
+    return kind == NODE ? tn_node_bytes(tn_node_of(block)) : ((tarn_pool *)block)->head.first_bytes;
 }
 
 /* Lifts the poison from a node's identity. */

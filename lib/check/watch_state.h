@@ -44,7 +44,7 @@ static inline struct tn_watch *tn_watch_of(const tarn_pool *pool)
 static inline struct tn_strip tn_watch_first_strip(const tarn_pool *pool)
 {
     char *const block = (char *)pool;
-    return tn_strip_within(block + TN_WATCH_HEADER_BYTES, block + pool->first_bytes);
+    return tn_strip_within(block + TN_WATCH_HEADER_BYTES, block + pool->head.first_bytes);
 }
 
 static inline struct tn_identity *tn_watch_node_identity(tarn_memnode *node)

@@ -52,7 +52,7 @@ static size_t pools_resident_bytes(struct tn_report *report)
         return 0;
     size_t bytes = 0;
     for (struct tn_walk walk = tn_figures_walk(NULL); walk.pool; tn_walk_step(&walk, true)) {
-        bytes += walk.pool->first_bytes;
+        bytes += walk.pool->head.first_bytes;
         for (struct tn_block *block = walk.pool->block.next; block; block = block->next)
             bytes += node_resident_bytes(tn_node_of(block));
     }

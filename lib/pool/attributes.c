@@ -27,25 +27,42 @@ static size_t tag_length(const char *tag)
     return length;
 }
 
-TN_SLOW static int set_tag_generally(tarn_pool *pool, const char *tag)
+/* Tells whether the header has room for a tag of `size` bytes, once stretched if the pool is empty.
+ */
+static bool fit_in_header(tarn_pool *pool, size_t size)
+{
+    struct tarn_pool_head *const head = &pool->head;
+    const size_t old_bytes = tarn_head_bytes(head);
+    const size_t new_bytes = tn_round_up(offsetof(tarn_pool, tag) + size, TARN_ALIGNMENT_BYTES);
+    if (new_bytes <= old_bytes)
+        return true;
+    if (head->cursor != (char *)pool + old_bytes || tarn_head_room(head) < new_bytes - old_bytes)
+        return false;
+    tn_pool_set_window(pool, (char *)pool + new_bytes, head->end, tn_pool_used_bytes(pool));
+    tn_pool_set_flags(pool, TARN_FLAGS_STRETCH, false);
+    tn_pool_set_flags(pool, (unsigned)(new_bytes - TARN_POOL_HEADER_BYTES), true);
+    return true;
+}
+
+bool tn_tag_set(tarn_pool *pool, const char *tag, bool is_optional)
 {
     tn_pool_check_use(pool);
     const size_t length = tag ? tag_length(tag) : 0;
-    const bool is_long = length >= TN_SHORT_TAG_BYTES;
-    if (is_long && !tn_extra_get(pool))
-        return -1;
-    char *const place = is_long ? tn_extra_of(pool)->tag : pool->tag;
+    const bool is_long = !fit_in_header(pool, length + 1);
+    if (is_long && !(is_optional ? tn_extra_try_get(pool) : tn_extra_get(pool)))
+        return false;
+    char *const place = is_long ? tn_extra_of(pool)->tag : (char *)pool + offsetof(tarn_pool, tag);
     if (tag)
         memmove(place, tag, length);
     place[length] = '\0';
     tn_pool_set_flags(pool, TN_POOL_LONG_TAG, is_long);
     tn_pool_set_flags(pool, TN_POOL_TAGGED, tag != NULL);
-    return 0;
+    return true;
 }
 
 int tarn_pool_set_tag(tarn_pool *pool, const char *tag)
 {
-    return tn_tag_try_set(pool, tag) ? 0 : set_tag_generally(pool, tag);
+    return tn_tag_try_set(pool, tag) || tn_tag_set(pool, tag, false) ? 0 : -1;
 }
 
 const char *tarn_pool_tag(const tarn_pool *pool)
@@ -53,7 +70,8 @@ const char *tarn_pool_tag(const tarn_pool *pool)
     tn_pool_check_use(pool);
     if (!tn_pool_has(pool, TN_POOL_TAGGED))
         return NULL;
-    return tn_pool_has(pool, TN_POOL_LONG_TAG) ? tn_extra_of(pool)->tag : pool->tag;
+    return tn_pool_has(pool, TN_POOL_LONG_TAG) ? tn_extra_of(pool)->tag
+                                               : (char *)pool + offsetof(tarn_pool, tag);
 }
 
 int tarn_pool_set_oom_handler(tarn_pool *pool, void (*handler)(tarn_pool *pool, size_t size))

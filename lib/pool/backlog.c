@@ -7,9 +7,9 @@
 bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool)
 {
     struct tn_pool_record *const own = tn_pool_record_of(self);
-    if (!tn_thread_cache_make_room(self, pool->first_bytes))
+    if (!tn_thread_cache_make_room(self, pool->head.first_bytes))
         return false;
-    tn_cache_book(tn_cache_of(self), pool->first_bytes);
+    tn_cache_book(tn_cache_of(self), pool->head.first_bytes);
     if (!TN_LOAD(pool->parent->has_queued))
         TN_STORE(pool->parent->has_queued, true);
     tn_chain_push(&own->backlog, &pool->block);
@@ -22,20 +22,20 @@ bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool)
 /* A claimed pool keeps its parent alive until it is unlinked. */
 static void unlink_all(const struct tn_thread *record, struct tn_block *chain)
 {
-    uintptr_t *locked_list = NULL;
+    struct tarn_children *locked_list = NULL;
     tarn_pool *newest = NULL;
     for (; chain; chain = chain->next) {
         tarn_pool *const pool = (tarn_pool *)chain;
         if (!atomic_compare_exchange_strong(&pool->state, &(uint8_t){TN_POOL_QUEUED},
                                             TN_POOL_CLAIMED))
             continue;
-        uintptr_t *const list = tn_list_of(pool->parent, pool->lane);
+        struct tarn_children *const list = tn_children_of(pool->parent, pool->lane);
         if (list != locked_list) {
             if (locked_list)
                 tn_list_unlock(locked_list, newest);
             tn_list_lock(record, locked_list = list, &newest);
         }
-        newest = tn_siblings_unlink(newest, pool);
+        newest = tn_siblings_unlink(list, newest, pool);
     }
     if (locked_list)
         tn_list_unlock(locked_list, newest);
@@ -54,8 +54,8 @@ void tn_backlog_drain(struct tn_thread *record)
     for (struct tn_block *block = chain; block; block = block->next) {
         tarn_pool *const pool = (tarn_pool *)block;
         tn_sizing_repay(record, pool);
-        TN_ADD(tn_cache_of(record)->room_bytes, pool->first_bytes);
-        tn_node_of(block)->marked_bytes = pool->first_bytes;
+        TN_ADD(tn_cache_of(record)->room_bytes, pool->head.first_bytes);
+        tn_node_of(block)->marked_bytes = pool->head.first_bytes;
     }
     tn_chain_give_to_heap(chain);
 }

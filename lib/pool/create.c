@@ -14,7 +14,7 @@ TN_FAST tarn_pool *build(void *block, tarn_pool *parent, size_t kind, struct tn_
     tn_pool_open(pool, (char *)pool + TARN_POOL_HEADER_BYTES,
                  start.first_bytes - TARN_POOL_HEADER_BYTES);
     pool->head.cleanups = NULL;
-    pool->head.children = 0;
+    pool->head.children = (struct tarn_children){0};
     pool->head.extra = NULL;
     pool->head.clears = 0;
     pool->head.flags = TARN_LOAD(parent->head.flags) & TN_POOL_INHERITED;
@@ -23,8 +23,8 @@ TN_FAST tarn_pool *build(void *block, tarn_pool *parent, size_t kind, struct tn_
     atomic_init(&pool->oom_handler, TN_LOAD(parent->oom_handler));
     pool->allocator = parent->allocator;
     pool->limit = parent->limit;
-    pool->first_bytes = (uint16_t)start.first_bytes;
-    pool->next_lines = (uint16_t)(start.next_bytes / TN_CACHE_LINE_BYTES);
+    pool->head.first_bytes = (uint16_t)start.first_bytes;
+    pool->next_shift = (uint8_t)tn_log2(start.next_bytes);
     pool->kind = (uint8_t)kind;
     atomic_init(&pool->state, TN_POOL_ALIVE);
     atomic_init(&pool->has_queued, false);
@@ -63,17 +63,15 @@ TN_FAST tarn_pool *take_and_build(struct tn_thread **self, tarn_pool *parent, co
 /* Links a new pool, and leaves the gate. It fails only in a signal handler, and the pool leaks. */
 TN_SLOW static tarn_pool *link_and_leave(tarn_pool *pool, struct tn_thread *self)
 {
-    unsigned lane;
-    tarn_pool *newest;
-    const bool is_locked = tn_siblings_lock_for_child(&self, pool->parent, &lane, &newest);
+    struct tn_place place;
+    const bool is_locked = tn_siblings_lock_for_child(&self, pool->parent, &place);
     if (is_locked) {
         if (pool->loan_units == 0)
-            tn_sizing_observe(self, pool->kind, newest);
-        pool->lane = (uint8_t)lane;
-        tn_list_unlock(tn_list_of(pool->parent, lane), tn_siblings_link(newest, pool));
+            tn_sizing_observe(self, pool->kind, tn_siblings_newest(&place));
+        tn_siblings_link_and_unlock(&place, pool);
     } else {
         pool->block.owner = NULL;
-        tn_limit_refund(pool->limit, NULL, pool->first_bytes);
+        tn_limit_refund(pool->limit, NULL, pool->head.first_bytes);
     }
     tn_thread_leave(self);
     if (!is_locked)
@@ -124,13 +122,8 @@ TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
     }
     tarn_pool *const pool = build(block, parent, kind, tn_sizing_loan(bytes));
     tn_sizing_lend(self, pool, kind, bytes);
-    const unsigned lane = tn_lane_for(parent, self->number);
-    uintptr_t *const list = tn_list_of(parent, lane);
-    tarn_pool *newest;
-    pool->lane = (uint8_t)lane;
-    if (TN_UNLIKELY(!tn_list_try_lock(list, &newest)))
+    if (TN_UNLIKELY(!tn_siblings_try_add(self, parent, pool)))
         return link_and_leave(pool, self);
-    tn_list_unlock(list, tn_siblings_link(newest, pool));
     tn_gate_leave(self);
     return pool;
 }

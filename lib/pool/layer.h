@@ -10,12 +10,6 @@
 
 #include "pool/pool.h"
 
-/* The layer may put this at the start of a larger record. */
-struct tn_layer {
-    /* In place of calling the pool's OOM handler. */
-    void (*report_exhaustion)(tarn_pool *pool);
-};
-
 /* Like tarn_pool_create, for the call that returns to `site`. A failure is not reported. */
 TN_LAYER_API tarn_pool *tn_pool_create(tarn_pool *parent, const void *site);
 

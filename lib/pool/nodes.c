@@ -70,9 +70,9 @@ void tn_nodes_release_all(struct tn_thread *self, tarn_pool *pool)
     struct tn_block *const chain = pool->block.next;
     if (!chain)
         return;
-    const size_t bytes = TN_LOAD(pool->block_bytes) - pool->first_bytes;
+    const size_t bytes = TN_LOAD(pool->block_bytes) - pool->head.first_bytes;
     pool->block.next = NULL;
-    TN_STORE(pool->block_bytes, pool->first_bytes);
+    TN_STORE(pool->block_bytes, pool->head.first_bytes);
     give(self, pool, chain, bytes);
 }
 
@@ -98,15 +98,15 @@ tarn_memnode *tn_nodes_resize(struct tn_thread *self, tarn_pool *pool, tarn_memn
 void tn_nodes_shrink_first_block(struct tn_thread *self, tarn_pool *pool, size_t kept_bytes)
 {
     char *const start = (char *)pool;
-    if (pool->first_bytes <= kept_bytes || pool->head.end != start + pool->first_bytes ||
+    if (pool->head.first_bytes <= kept_bytes || pool->head.end != start + pool->head.first_bytes ||
         tn_pool_has(pool, TN_POOL_GREW) || tn_thread_is_cut_off(self))
         return;
     const size_t bytes =
         tn_round_up(tn_max((size_t)(pool->head.cursor - start), kept_bytes), TN_PAGE_BYTES);
-    if (bytes >= pool->first_bytes || !tn_pages_resize(pool, bytes >> TN_PAGE_SHIFT))
+    if (bytes >= pool->head.first_bytes || !tn_pages_resize(pool, bytes >> TN_PAGE_SHIFT))
         return;
     tn_pool_set_window(pool, pool->head.cursor, start + bytes, tn_pool_used_bytes(pool));
-    tn_limit_refund(pool->limit, NULL, pool->first_bytes - bytes);
-    TN_SUBTRACT(pool->block_bytes, pool->first_bytes - bytes);
-    pool->first_bytes = (uint16_t)bytes;
+    tn_limit_refund(pool->limit, NULL, pool->head.first_bytes - bytes);
+    TN_SUBTRACT(pool->block_bytes, pool->head.first_bytes - bytes);
+    pool->head.first_bytes = (uint16_t)bytes;
 }

@@ -19,8 +19,8 @@ enum tn_pool_flag {
     TN_POOL_SAMPLED = 1 << 1, /* the sampler sees every window */
     TN_POOL_WIPED = 1 << 2,   /* what it lets go of is zeroed first */
     TN_POOL_DEAD = 1 << 3,    /* it has been destroyed */
-    TN_POOL_GREW = 1 << 4,    /* it has taken a node or a hole since its last clear */
-    TN_POOL_FREES = 1 << 5,   /* it has freed more than a page since its last clear */
+    TN_POOL_GREW = 1 << 6,    /* it has taken a node or a hole since its last clear */
+    TN_POOL_FREES = 1 << 7,   /* it has freed more than a page since its last clear */
 
     TN_POOL_LIMITED = 1 << 8,          /* `limit` is set */
     TN_POOL_EXPLICIT = 1 << 9,         /* `allocator` is an explicit one */
@@ -41,7 +41,8 @@ enum tn_pool_flag {
 
 _Static_assert((TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD) ==
                        TARN_FLAGS_AGAINST_RESIZE &&
-                   TN_POOL_LIMITED == TARN_FLAGS_AGAINST_REWIND + 1,
+                   (TARN_FLAGS_AGAINST_RESIZE | TN_POOL_GREW | TN_POOL_FREES) ==
+                       TARN_FLAGS_AGAINST_REWIND,
                "inline code tests the flags");
 
 /* A pool's standing on its parent's list. */
@@ -54,8 +55,9 @@ enum tn_pool_state {
     TN_POOL_DETACHED   /* its parent's teardown has unlinked it, and it is still in the backlog */
 };
 
-/* With the terminator: what is left of the header on a 64-bit machine. */
-#define TN_SHORT_TAG_BYTES 21U
+/* With the terminator: what is left of the header on a 64-bit machine. A tag that is set before the
+ * first allocation may run on past the field, into the stretch (tarn_head_bytes). */
+#define TN_SHORT_TAG_BYTES 16U
 
 struct tarn_pool {
     union {
@@ -72,13 +74,14 @@ struct tarn_pool {
         struct tn_layer *layer;
     };
     struct tn_limit *limit; /* the nearest; changes only while the subtree is quiet */
-    uint16_t first_bytes;   /* the user: the size of the first block */
-    uint16_t next_lines;    /* the user: that of the next shared node, in cache lines */
-    uint16_t lender;       /* the user: the number of the thread that made it, or last lent to it */
-    uint8_t loan_units;    /* the user: what it owes that thread */
-    uint8_t kind;          /* constant */
-    uint8_t lane;          /* as `parent`: 0 if it is on the parent's own list */
-    _Atomic uint8_t state; /* the user; once queued, by compare-and-swap */
+    /* The number of the thread that made it, or last lent to it at a clear. That thread owns the
+     * slot of its children. */
+    uint16_t lender;
+    uint8_t next_shift;           /* the user: the next shared node has 2 to this power bytes */
+    uint8_t loan_units;           /* the user: what it owes that thread */
+    uint8_t kind;                 /* constant */
+    uint8_t lane;                 /* as `parent`: 0 if it is on the parent's own list */
+    _Atomic uint8_t state;        /* the user; once queued, by compare-and-swap */
     atomic_bool has_queued;       /* set by any thread that puts a child of it in a backlog */
     char tag[TN_SHORT_TAG_BYTES]; /* the user */
 };
@@ -86,6 +89,15 @@ struct tarn_pool {
 _Static_assert(sizeof(struct tarn_pool) <= TARN_POOL_HEADER_BYTES &&
                    TARN_POOL_HEADER_BYTES % TARN_ALIGNMENT_BYTES == 0,
                "the window begins after the header");
+
+/* What a layer's pools point to; see layer.h. The layer may put it at the start of a larger record.
+ */
+struct tn_layer {
+    /* In place of calling the pool's OOM handler. */
+    void (*report_exhaustion)(tarn_pool *pool);
+    /* Whether several threads may change a pool's list of children at once. The layer sets it. */
+    atomic_bool is_shared;
+};
 
 /* The parent of every root. It is never used as a pool. */
 TN_SHARED tarn_pool tn_world;
@@ -97,8 +109,8 @@ static inline bool tn_pool_has(const tarn_pool *pool, unsigned flags)
 
 static inline void tn_pool_set_flags(tarn_pool *pool, unsigned flags, bool on)
 {
-    const uint32_t others = TARN_LOAD(pool->head.flags) & ~flags;
-    TARN_STORE(pool->head.flags, on ? others | flags : others);
+    const unsigned others = TARN_LOAD(pool->head.flags) & ~flags;
+    TARN_STORE(pool->head.flags, (uint16_t)(on ? others | flags : others));
 }
 
 /* Whether a pool that is still on a list has been destroyed. */

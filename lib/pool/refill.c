@@ -27,7 +27,7 @@ struct plan {
 
 TN_FAST size_t next_node_bytes(const tarn_pool *pool)
 {
-    return (size_t)pool->next_lines * TN_CACHE_LINE_BYTES;
+    return (size_t)1 << pool->next_shift;
 }
 
 /* `needed_bytes` has the node's header and any padding in it. A large request shares a node only to
@@ -59,12 +59,10 @@ TN_FAST void use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, cha
     else
         tn_pool_set_window(pool, rest, end, pool->head.opened_bytes - room + rounded_size);
 
-    /* Each request that a shared node could serve doubles the next one, to a power of two. */
+    /* Each request that a shared node could serve doubles the next one. */
     const bool could_share = size <= TN_MAX_SHARED_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_NODE;
-    const size_t lines =
-        tn_max(pool->next_lines, plan.is_solo ? 0 : plan.bytes / TN_CACHE_LINE_BYTES);
-    pool->next_lines = (uint16_t)tn_min((size_t)1 << (tn_log2(lines) + could_share),
-                                        TN_MAX_SHARED_BLOCK_BYTES / TN_CACHE_LINE_BYTES);
+    const size_t shift = tn_max(pool->next_shift, plan.is_solo ? 0 : tn_log2(plan.bytes));
+    pool->next_shift = (uint8_t)tn_min(shift + could_share, tn_log2(TN_MAX_SHARED_BLOCK_BYTES));
 }
 
 /* What a pool may leave unused counts against its limit, so its nodes are cut to whole requests. */

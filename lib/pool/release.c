@@ -17,19 +17,18 @@ void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
     tn_release_mark_dead(pool);
     if (pool->block.next)
         tn_node_give(self, tn_pool_explicit_allocator(pool), pool->block.next);
-    tn_thread_cache_give_block(self, &pool->block, pool->first_bytes);
+    tn_thread_cache_give_block(self, &pool->block, pool->head.first_bytes);
     tn_reclaim_leave_quickly(self);
 }
 
-/* What a signal handler does in place of a release: the interrupted call may be using the memory.
- */
-static void abandon(struct tn_thread *self, tarn_pool *pool)
+/* What a signal handler does in place of a release, since the interrupted call may be using the
+ * memory or the links. The pool stays on its list, for its parent's teardown. */
+static void abandon(tarn_pool *pool)
 {
     tn_limit_refund(pool->limit, NULL, tn_pool_held_bytes(pool));
     tn_pool_set_flags(pool, TN_POOL_LIMITED, false);
     pool->limit = NULL;
     TN_STORE(pool->state, TN_POOL_ABANDONED);
-    tn_siblings_remove(self, pool);
 }
 
 /* Leaves the pool with only its first block, its link and its loan. */
@@ -41,7 +40,7 @@ static void strip(struct tn_thread *self, tarn_pool *pool)
         tn_sizing_learn(self, pool);
     tn_nodes_release_all(self, pool);
     if (pool->limit)
-        tn_limit_refund(pool->limit, NULL, pool->first_bytes);
+        tn_limit_refund(pool->limit, NULL, pool->head.first_bytes);
     if (tn_pool_has(pool, TN_POOL_OWNS_ALLOCATORS))
         tn_owner_destroy_allocators(self, pool);
     if (tn_pool_has(pool, TN_POOL_HOLDS_ALLOCATOR))
@@ -58,7 +57,8 @@ static void bury(struct tn_thread *self, tarn_pool *pool)
 {
     const bool is_checked = tn_pool_is_checked(pool);
     const bool is_awaited = TN_LOAD(pool->state) == TN_POOL_DYING;
-    if (!((is_awaited || pool->lender == self->number) && tn_siblings_try_remove(pool))) {
+    if (!((is_awaited || pool->lender == self->number || tn_siblings_are_private(pool->parent)) &&
+          tn_siblings_try_remove(self, pool))) {
         if (!is_awaited && !is_checked && tn_backlog_add(self, pool))
             return;
         tn_siblings_remove(self, pool);
@@ -67,7 +67,7 @@ static void bury(struct tn_thread *self, tarn_pool *pool)
     if (is_checked)
         tn_checker.take_first_block(self, pool);
     else
-        tn_thread_cache_give_block(self, &pool->block, pool->first_bytes);
+        tn_thread_cache_give_block(self, &pool->block, pool->head.first_bytes);
 }
 
 void tn_release_generally(tarn_pool *pool)
@@ -78,7 +78,7 @@ void tn_release_generally(tarn_pool *pool)
     struct tn_thread *const self = tn_thread_enter();
     if (TN_UNLIKELY(tn_thread_is_cut_off(self))) {
         if (pool->block.owner == pool || TN_LOAD(pool->state) == TN_POOL_DYING)
-            abandon(self, pool);
+            abandon(pool);
     } else {
         strip(self, pool);
         bury(self, pool);
@@ -93,8 +93,8 @@ static void reopen(tarn_pool *pool)
     if (kept)
         tn_pool_open(pool, tn_node_data(kept), tn_node_bytes(kept) - sizeof *kept);
     else
-        tn_pool_open(pool, (char *)pool + TARN_POOL_HEADER_BYTES,
-                     pool->first_bytes - TARN_POOL_HEADER_BYTES);
+        tn_pool_open(pool, (char *)pool + tarn_head_bytes(&pool->head),
+                     pool->head.first_bytes - tarn_head_bytes(&pool->head));
 }
 
 /* Trades the nodes of a pool that has grown for one that fits, if the caller may lend it. */
@@ -110,8 +110,7 @@ static void refit(struct tn_thread *self, tarn_pool *pool)
         else
             tn_limit_refund(pool->limit, NULL, request.bytes);
     }
-    const size_t next_bytes = tn_max(tn_max(request.bytes, pool->first_bytes), TN_KIB);
-    pool->next_lines = (uint16_t)(((size_t)1 << tn_log2(next_bytes)) / TN_CACHE_LINE_BYTES);
+    pool->next_shift = (uint8_t)tn_log2(request.bytes | pool->head.first_bytes | TN_KIB);
 }
 
 TN_SLOW static void rewind_generally(tarn_pool *pool)

@@ -33,13 +33,13 @@ TN_FAST void tn_release_inline(tarn_pool *pool)
         tn_release_generally(pool);
         return;
     }
-    if (TN_UNLIKELY(!tn_siblings_try_remove(pool))) {
+    if (TN_UNLIKELY(!tn_siblings_try_remove(self, pool))) {
         tn_gate_leave(self);
         tn_release_generally(pool);
         return;
     }
     if (TN_UNLIKELY(pool->block.next || pool->loan_units == 0 ||
-                    !tn_cache_push(tn_cache_of(self), &pool->block, pool->first_bytes))) {
+                    !tn_cache_push(tn_cache_of(self), &pool->block, pool->head.first_bytes))) {
         tn_release_own_blocks(pool, self);
         return;
     }

@@ -33,12 +33,10 @@ static int move(struct tn_thread **self, tarn_pool *pool, tarn_pool *parent)
         tn_pool_set_flags(pool, TN_POOL_HOLDS_ALLOCATOR, true);
     }
     tn_siblings_remove(*self, pool);
-    unsigned lane;
-    tarn_pool *newest;
-    tn_siblings_lock_for_child(self, parent, &lane, &newest);
+    struct tn_place place;
+    tn_siblings_lock_for_child(self, parent, &place);
     pool->parent = parent;
-    pool->lane = (uint8_t)lane;
-    tn_list_unlock(tn_list_of(parent, lane), tn_siblings_link(newest, pool));
+    tn_siblings_link_and_unlock(&place, pool);
     return 0;
 }
 

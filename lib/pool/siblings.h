@@ -1,11 +1,17 @@
-/* A parent's lists of children, newest first. A list can be walked forward after every store.
+/* A parent's children. They can be walked forward after every store: first the slot, then the list.
  *
- * A list is one word: its newest child, with the lock in the lowest bit. So a list that reads as 0
- * is empty, and nobody will touch it again. Children go on the parent's own list until threads
- * contend for that, and from then on each goes on its creator's lane.
+ * The list is doubly linked, newest first. Its word is its newest child, with the lock in the
+ * lowest bit. The slot holds the newest child of one thread, its owner. Only the owner fills it,
+ * and empties it with no lock; to make another child it takes the lock, and moves the last one to
+ * the list. Any other thread empties the slot only under the lock. So a child that dies before its
+ * next sibling is made costs no atomic instruction. While it moves, a child is briefly in both
+ * places.
  *
- * A destroyed child may still be on a list, waiting in a backlog (backlog.h). Locks are taken only
- * while entered. */
+ * Children go in the parent's header until threads contend for the lock. From then on each goes on
+ * its creator's lane, which is another slot and list.
+ *
+ * A destroyed child may still be linked, waiting in a backlog (backlog.h). Callers have entered,
+ * unless noted. */
 #ifndef TN_POOL_SIBLINGS_H
 #define TN_POOL_SIBLINGS_H
 
@@ -13,13 +19,22 @@
 
 #define TN_LIST_LOCKED ((uintptr_t)1)
 
-/* Lane 0 stands for the parent's own list, and its line holds the block's header. */
+/* Lane 0 stands for the parent's header, and its line holds the block's. */
 #define TN_LANE_COUNT ((unsigned)(TN_LANES_BYTES / TN_CACHE_LINE_BYTES))
 
 struct tn_lanes {
     struct tn_lane {
-        _Alignas(TN_CACHE_LINE_BYTES) uintptr_t children;
+        _Alignas(TN_CACHE_LINE_BYTES) struct tarn_children children;
+        _Atomic uint16_t slot_owner; /* set once, under the lane's lock */
     } lanes[TN_LANE_COUNT];
+};
+
+/* A locked list that a child is about to join. */
+struct tn_place {
+    struct tarn_children *list;
+    tarn_pool *newest; /* on the list */
+    unsigned lane;
+    bool owns_slot;
 };
 
 TN_FAST struct tn_lanes *tn_lanes_of(const tarn_pool *parent)
@@ -35,52 +50,106 @@ TN_FAST unsigned tn_lane_for(const tarn_pool *parent, unsigned thread_number)
     return TN_LIKELY(!tn_lanes_of(parent)) ? 0 : 1 + 2 * thread_number % (TN_LANE_COUNT - 1);
 }
 
-TN_FAST uintptr_t *tn_list_of(tarn_pool *parent, unsigned lane)
+TN_FAST struct tarn_children *tn_children_of(tarn_pool *parent, unsigned lane)
 {
     return TN_LIKELY(lane == 0) ? &parent->head.children
                                 : &tn_lanes_of(parent)->lanes[lane].children;
 }
 
-TN_FAST uintptr_t tn_list_load(const uintptr_t *list)
+TN_FAST unsigned tn_slot_owner(const tarn_pool *parent, unsigned lane)
 {
-    return __atomic_load_n(list, __ATOMIC_ACQUIRE);
+    return TN_LIKELY(lane == 0) ? parent->lender
+                                : TN_LOAD(tn_lanes_of(parent)->lanes[lane].slot_owner);
 }
 
-TN_FAST tarn_pool *tn_list_newest(const uintptr_t *list)
+TN_FAST uintptr_t tn_word_load(const uintptr_t *word)
 {
-    return (tarn_pool *)(tn_list_load(list) & ~TN_LIST_LOCKED);
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+TN_FAST tarn_pool *tn_slot_of(const struct tarn_children *list)
+{
+    return (tarn_pool *)tn_word_load(&list->slot);
+}
+
+TN_FAST void tn_slot_set(struct tarn_children *list, const tarn_pool *pool)
+{
+    __atomic_store_n(&list->slot, (uintptr_t)pool, __ATOMIC_RELEASE);
+}
+
+TN_FAST tarn_pool *tn_list_newest(const struct tarn_children *list)
+{
+    return (tarn_pool *)(tn_word_load(&list->list) & ~TN_LIST_LOCKED);
+}
+
+/* Any thread may ask. The slot is read first, so a true answer also means that no thread that
+ * unlinked a child will touch the lock again. */
+TN_FAST bool tn_children_are_none(const struct tarn_children *list)
+{
+    const uintptr_t slot = tn_word_load(&list->slot);
+    return (slot | tn_word_load(&list->list)) == 0;
+}
+
+/* Whether the program itself keeps other threads off the parent's list, which then needs no lock.
+ */
+TN_FAST bool tn_siblings_are_private(const tarn_pool *parent)
+{
+    return tn_pool_has(parent, TN_POOL_LAYERED) && !TN_LOAD(parent->layer->is_shared) &&
+           !TN_LOAD(parent->has_queued);
 }
 
 /* On success `*newest` is the list's newest child, or NULL. */
-TN_FAST bool tn_list_try_lock(uintptr_t *list, tarn_pool **newest)
+TN_FAST bool tn_list_try_lock(struct tarn_children *list, tarn_pool **newest)
 {
-    uintptr_t word = __atomic_load_n(list, __ATOMIC_RELAXED) & ~TN_LIST_LOCKED;
+    uintptr_t word = __atomic_load_n(&list->list, __ATOMIC_RELAXED) & ~TN_LIST_LOCKED;
     *newest = (tarn_pool *)word;
-    return __atomic_compare_exchange_n(list, &word, word | TN_LIST_LOCKED, false, __ATOMIC_ACQUIRE,
-                                       __ATOMIC_RELAXED);
+    return __atomic_compare_exchange_n(&list->list, &word, word | TN_LIST_LOCKED, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 /* The same, but it waits. It fails only for a caller that is cut off, whose own thread may hold the
  * lock. */
-bool tn_list_lock(const struct tn_thread *self, uintptr_t *list, tarn_pool **newest);
+bool tn_list_lock(const struct tn_thread *self, struct tarn_children *list, tarn_pool **newest);
 
-TN_FAST void tn_list_unlock(uintptr_t *list, const tarn_pool *newest)
+TN_FAST void tn_list_unlock(struct tarn_children *list, const tarn_pool *newest)
 {
-    __atomic_store_n(list, (uintptr_t)newest, __ATOMIC_RELEASE);
+    __atomic_store_n(&list->list, (uintptr_t)newest, __ATOMIC_RELEASE);
 }
 
-/* These two change a locked list, and return the newest child to unlock it with. */
-TN_FAST tarn_pool *tn_siblings_link(tarn_pool *newest, tarn_pool *pool)
+/* The sibling that a child is about to follow, or NULL. */
+static inline tarn_pool *tn_siblings_newest(const struct tn_place *place)
 {
-    pool->older = newest;
-    if (newest)
-        newest->newer = pool;
-    return pool;
+    tarn_pool *const in_slot = place->owns_slot ? tn_slot_of(place->list) : NULL;
+    return in_slot ? in_slot : place->newest;
 }
 
-TN_FAST tarn_pool *tn_siblings_unlink(tarn_pool *newest, const tarn_pool *pool)
+TN_FAST void tn_siblings_link_and_unlock(const struct tn_place *place, tarn_pool *pool)
+{
+    tarn_pool *const listed = place->owns_slot ? tn_slot_of(place->list) : pool;
+    pool->lane = (uint8_t)place->lane;
+    pool->older = NULL;
+    if (listed) {
+        listed->older = place->newest;
+        if (place->newest)
+            place->newest->newer = listed;
+    }
+    tarn_pool *const newest = listed ? listed : place->newest;
+    if (place->owns_slot) {
+        __atomic_store_n(&place->list->list, (uintptr_t)newest | TN_LIST_LOCKED, __ATOMIC_RELEASE);
+        tn_slot_set(place->list, pool);
+    }
+    tn_list_unlock(place->list, newest);
+}
+
+/* Changes a locked list, and returns the newest child to unlock it with. */
+TN_FAST tarn_pool *tn_siblings_unlink(struct tarn_children *list, tarn_pool *newest,
+                                      const tarn_pool *pool)
 {
     tarn_pool *const older = pool->older;
+    if (pool == tn_slot_of(list)) {
+        tn_slot_set(list, NULL);
+        return newest;
+    }
     if (pool == newest)
         return older;
     TN_ASSERT(pool->newer->older == pool);
@@ -90,24 +159,55 @@ TN_FAST tarn_pool *tn_siblings_unlink(tarn_pool *newest, const tarn_pool *pool)
     return newest;
 }
 
-/* Unlinks a pool unless its list is locked. */
-TN_FAST bool tn_siblings_try_remove(const tarn_pool *pool)
+/* Links a new pool unless its list is locked, or its lane is new. The caller is not a guest. */
+TN_FAST bool tn_siblings_try_add(const struct tn_thread *self, tarn_pool *parent, tarn_pool *pool)
 {
-    uintptr_t *const list = tn_list_of(pool->parent, pool->lane);
-    tarn_pool *newest;
-    if (TN_UNLIKELY(!tn_list_try_lock(list, &newest)))
+    struct tn_place place = {.lane = tn_lane_for(parent, self->number)};
+    const unsigned owner = tn_slot_owner(parent, place.lane);
+    place.list = tn_children_of(parent, place.lane);
+    place.owns_slot = owner == self->number && !tn_pool_has(parent, TN_POOL_LAYERED);
+    if (TN_LIKELY(place.owns_slot && !tn_slot_of(place.list))) {
+        pool->lane = (uint8_t)place.lane;
+        pool->older = NULL;
+        tn_slot_set(place.list, pool);
+        return true;
+    }
+    if (tn_siblings_are_private(parent))
+        place.newest = tn_list_newest(place.list);
+    else if (TN_UNLIKELY(owner == 0 || !tn_list_try_lock(place.list, &place.newest)))
         return false;
-    tn_list_unlock(list, tn_siblings_unlink(newest, pool));
+    tn_siblings_link_and_unlock(&place, pool);
+    return true;
+}
+
+/* Unlinks a pool unless its list is locked. */
+TN_FAST bool tn_siblings_try_remove(const struct tn_thread *self, const tarn_pool *pool)
+{
+    tarn_pool *const parent = pool->parent;
+    struct tarn_children *const list = tn_children_of(parent, pool->lane);
+    if (TN_LIKELY(tn_slot_of(list) == pool && tn_slot_owner(parent, pool->lane) == self->number)) {
+        tn_slot_set(list, NULL);
+        return true;
+    }
+    /* While the parent is torn down, only a backlog's thread can come. */
+    const bool is_private =
+        tn_pool_has(parent, TN_POOL_LAYERED)
+            ? tn_siblings_are_private(parent)
+            : TN_LOAD(pool->state) == TN_POOL_DYING && !TN_LOAD(parent->has_queued);
+    tarn_pool *newest = tn_list_newest(list);
+    if (!is_private && TN_UNLIKELY(!tn_list_try_lock(list, &newest)))
+        return false;
+    tn_list_unlock(list, tn_siblings_unlink(list, newest, pool));
     return true;
 }
 
 /* The same, but it waits, and fails as tn_list_lock does. */
 bool tn_siblings_remove(const struct tn_thread *self, const tarn_pool *pool);
 
-/* Locks the list for the caller's next child of `parent`, and sets `*lane`. If another thread has
- * it, the parent may get lanes; the caller has then entered again, perhaps as another. */
-bool tn_siblings_lock_for_child(struct tn_thread **self, tarn_pool *parent, unsigned *lane,
-                                tarn_pool **newest);
+/* Locks the list for the caller's next child of `parent`, or fails as tn_list_lock does. If another
+ * thread has it, the parent may get lanes; the caller has then entered again, perhaps as another.
+ */
+bool tn_siblings_lock_for_child(struct tn_thread **self, tarn_pool *parent, struct tn_place *place);
 
 TN_LAYER_API tarn_pool *tn_siblings_next_to_die_slowly(tarn_pool *parent);
 
@@ -116,10 +216,10 @@ TN_LAYER_API tarn_pool *tn_siblings_next_to_die_slowly(tarn_pool *parent);
  */
 TN_FAST tarn_pool *tn_siblings_next_to_die(tarn_pool *parent)
 {
-    const uintptr_t word = tn_list_load(&parent->head.children);
-    if (TN_UNLIKELY(tn_lanes_of(parent) || (word & TN_LIST_LOCKED) || TN_LOAD(parent->has_queued)))
+    if (TN_UNLIKELY(tn_lanes_of(parent) || TN_LOAD(parent->has_queued)))
         return tn_siblings_next_to_die_slowly(parent);
-    return (tarn_pool *)word;
+    tarn_pool *const in_slot = tn_slot_of(&parent->head.children);
+    return in_slot ? in_slot : tn_list_newest(&parent->head.children);
 }
 
 #endif

@@ -1,12 +1,13 @@
 #include "pool/sizing.h"
 
 #include "heap/budget.h"
+#include "pool/siblings.h"
 
 enum {
     /* The estimates of a kind forget an outlier by this share with each new pool. */
     DRIFT_PARTS = 16,
-    /* Allowed for the end of a block that the next allocation does not fit. */
-    TAIL_BYTES = 64
+    /* Added to that, so that a small estimate rises within a few pools too. */
+    DRIFT_BYTES = 64
 };
 
 static size_t power_of_two_for(size_t bytes)
@@ -16,7 +17,8 @@ static size_t power_of_two_for(size_t bytes)
 
 static size_t first_block_need(const tarn_pool *pool)
 {
-    return tn_min(TARN_POOL_HEADER_BYTES + tn_pool_used_bytes(pool), TN_MAX_FIRST_BLOCK_BYTES);
+    return tn_min(tarn_head_bytes(&pool->head) + tn_pool_used_bytes(pool),
+                  TN_MAX_FIRST_BLOCK_BYTES);
 }
 
 void tn_sizing_repay(struct tn_thread *self, tarn_pool *pool)
@@ -54,13 +56,13 @@ static struct tn_start fit(size_t bytes)
     if (bytes <= TN_LARGEST_CLASS_BYTES)
         return (struct tn_start){tn_block_bytes_for(bytes), TN_MIN_SHARED_NODE_BYTES, false};
     size_t first_bytes = tn_max(tn_round_down(bytes, TN_PAGE_BYTES), TN_LARGEST_CLASS_BYTES);
-    size_t rest_bytes = bytes - first_bytes + sizeof(tarn_memnode) + TAIL_BYTES;
+    size_t rest_bytes = bytes - first_bytes + sizeof(tarn_memnode);
     if (rest_bytes > TN_LARGEST_CLASS_BYTES) {
         first_bytes = tn_round_up(bytes, TN_PAGE_BYTES);
         rest_bytes = 0;
     }
-    return (struct tn_start){
-        first_bytes, tn_block_bytes_for(tn_max(rest_bytes, TN_MIN_SHARED_NODE_BYTES)), false};
+    return (struct tn_start){first_bytes,
+                             power_of_two_for(tn_max(rest_bytes, TN_MIN_SHARED_NODE_BYTES)), false};
 }
 
 struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, size_t kind)
@@ -77,7 +79,7 @@ struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, 
     const struct tn_leeway leeway = tn_limit_leeway(parent->limit);
     if (loan_bytes > 0 && loan_bytes <= leeway.generous_bytes && may_lend(self, kind))
         return tn_sizing_loan(loan_bytes);
-    const bool has_siblings = TARN_LOAD(parent->head.children) != 0;
+    const bool has_siblings = !tn_children_are_none(&parent->head.children);
     return fit(has_siblings ? tn_min(least_bytes, leeway.room_bytes / TN_LIMIT_GENEROUS_PARTS) : 0);
 }
 
@@ -93,7 +95,7 @@ void tn_sizing_observe(struct tn_thread *self, size_t kind, const tarn_pool *sib
     known = tn_kind_of(self, sibling->kind);
     const size_t bytes = first_block_need(sibling);
     const size_t risen_bytes =
-        known->least_bytes + known->least_bytes / DRIFT_PARTS + (size_t)TAIL_BYTES;
+        known->least_bytes + known->least_bytes / DRIFT_PARTS + (size_t)DRIFT_BYTES;
     known->least_bytes = (uint16_t)(known->least_bytes ? tn_min(bytes, risen_bytes) : bytes);
     known->most_bytes = (uint16_t)tn_max(bytes, known->most_bytes);
 }
@@ -124,15 +126,15 @@ static bool may_cache(struct tn_thread *self, const tarn_pool *pool)
 size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t needed_bytes)
 {
     /* A page is left for the first block's rounding and the extra. */
-    const size_t most_bytes =
-        TN_MAX_SHARED_BLOCK_BYTES - tn_round_down(pool->first_bytes, TN_PAGE_BYTES) - TN_PAGE_BYTES;
+    const size_t most_bytes = TN_MAX_SHARED_BLOCK_BYTES -
+                              tn_round_down(pool->head.first_bytes, TN_PAGE_BYTES) - TN_PAGE_BYTES;
     const size_t bytes = tn_min(
         power_of_two_for(tn_min(needed_bytes + sizeof(tarn_memnode), most_bytes)), most_bytes);
-    if (bytes <= pool->first_bytes || !may_cache(self, pool) || !may_lend(self, pool->kind) ||
+    if (bytes <= pool->head.first_bytes || !may_cache(self, pool) || !may_lend(self, pool->kind) ||
         bytes > tn_limit_leeway(pool->limit).generous_bytes)
         return 0;
     tn_sizing_repay(self, pool);
-    tn_sizing_lend(self, pool, pool->kind, pool->first_bytes + bytes);
+    tn_sizing_lend(self, pool, pool->kind, pool->head.first_bytes + bytes);
     return bytes;
 }
 

@@ -34,7 +34,7 @@
 /* The sizes that a pool starts with. */
 struct tn_start {
     size_t first_bytes;
-    size_t next_bytes; /* of the first shared node */
+    size_t next_bytes; /* of the first shared node, which rounds it down to a power of two */
     bool is_loan;
 };
 
@@ -57,7 +57,7 @@ TN_FAST bool tn_sizing_may_lend(struct tn_thread *self, size_t kind)
 
 TN_FAST struct tn_start tn_sizing_loan(size_t bytes)
 {
-    return (struct tn_start){bytes, tn_max(bytes, TN_MIN_SHARED_NODE_BYTES), true};
+    return (struct tn_start){bytes, bytes | TN_MIN_SHARED_NODE_BYTES, true};
 }
 
 /* Records a loan of `bytes` to a pool that has none. The caller is not a guest. */

@@ -1,4 +1,4 @@
-/* The fast path of tarn_pool_set_tag. */
+/* Setting tags. */
 #ifndef TN_POOL_TAG_H
 #define TN_POOL_TAG_H
 
@@ -18,5 +18,9 @@ TN_FAST bool tn_tag_try_set(tarn_pool *pool, const char *tag)
     tn_pool_set_flags(pool, TN_POOL_TAGGED, true);
     return true;
 }
+
+/* Sets any tag, and tells whether there was memory for it. Unless it `is_optional`, a failure is
+ * reported. */
+TN_LAYER_API bool tn_tag_set(tarn_pool *pool, const char *tag, bool is_optional);
 
 #endif

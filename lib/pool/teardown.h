@@ -19,7 +19,7 @@ struct tn_manner {
  * pre-cleanups to run, other threads may still be changing the list; but then there is an extra. */
 TN_FAST bool tn_teardown_is_leaf(const tarn_pool *pool)
 {
-    return TN_LIKELY(!((uintptr_t)tn_extra_of(pool) | tn_list_load(&pool->head.children)));
+    return TN_LIKELY(!tn_extra_of(pool) && tn_children_are_none(&pool->head.children));
 }
 
 /* Drains one of the pool's lists, with whatever the callbacks add to it. A record leaves the list

@@ -7,8 +7,11 @@
 
 static const char *verify_list(tarn_pool *parent, unsigned lane)
 {
-    const uintptr_t *const list = tn_list_of(parent, lane);
-    if (*list & TN_LIST_LOCKED)
+    const struct tarn_children *const list = tn_children_of(parent, lane);
+    const tarn_pool *const in_slot = tn_slot_of(list);
+    if (in_slot && (in_slot->parent != parent || in_slot->lane != lane || in_slot->older))
+        return "the links of a child in a slot disagree";
+    if (list->list & TN_LIST_LOCKED)
         return "a sibling list is locked";
     const tarn_pool *newer = NULL;
     for (const tarn_pool *child = tn_list_newest(list); child;
@@ -24,7 +27,7 @@ static const char *verify_list(tarn_pool *parent, unsigned lane)
 
 static const char *verify_memory(tarn_pool *pool)
 {
-    size_t block_bytes = pool->first_bytes;
+    size_t block_bytes = pool->head.first_bytes;
     if (pool->block.owner != pool)
         return "a pool does not own its first block";
     for (struct tn_block **link = &pool->block.next; *link; link = &(*link)->next) {
@@ -74,7 +77,7 @@ static const char *verify_record(struct tn_thread *record)
     const struct tn_pool_record *const own = tn_pool_record_of(record);
     size_t booked_bytes = 0;
     for (const struct tn_block *block = own->backlog; block; block = block->next)
-        booked_bytes += ((const tarn_pool *)block)->first_bytes;
+        booked_bytes += ((const tarn_pool *)block)->head.first_bytes;
     if (tn_block_chain_length(own->backlog) != own->backlog_count)
         return "a backlog's count is wrong";
     size_t lent_units = 0;

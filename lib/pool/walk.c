@@ -7,12 +7,15 @@
 static tarn_pool *next_on_list(const struct tn_walk *walk, tarn_pool *parent, unsigned lane,
                                const tarn_pool *previous)
 {
-    uintptr_t *const list = tn_list_of(parent, lane);
+    struct tarn_children *const list = tn_children_of(parent, lane);
     tarn_pool *newest = tn_list_newest(list);
-    const bool is_locked = newest && !walk->is_alone && TN_LOAD(parent->has_queued);
+    const bool is_locked = !walk->is_alone && TN_LOAD(parent->has_queued);
     if (is_locked)
         tn_list_lock(tn_own_thread, list, &newest);
-    tarn_pool *next = previous ? previous->older : newest;
+    tarn_pool *const in_slot = tn_slot_of(list);
+    tarn_pool *next = previous && previous != in_slot ? previous->older : newest;
+    if (!previous && in_slot && !tn_pool_is_gone(in_slot))
+        next = in_slot;
     while (next && tn_pool_is_gone(next))
         next = next->older;
     if (is_locked)

@@ -25,6 +25,7 @@ static void on_thread_exit(void *record)
         tn_thread_hooks.shed(self);
     tn_thread_leave(self);
     tn_caller.has_exited = true;
+    tn_caller.number = 0;
     TN_KEEP_ORDER();
     tn_own_thread = &tn_guest_records[TN_GUEST].thread;
     TN_KEEP_ORDER();

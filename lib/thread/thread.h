@@ -51,7 +51,7 @@ TN_LAYER_API bool tn_thread_is_interrupted(void);
 
 #define TN_ASSERT_ENTERED() TN_ASSERT(tn_thread_is_interrupted())
 
-/* A small number that stays the same for the calling thread, even while it is a guest. */
+/* The number of the caller's own record, even while it is a guest; or 0. */
 unsigned tn_thread_number(void);
 
 struct tn_thread *tn_thread_enter_slowly(void);

@@ -8,11 +8,14 @@
 /* Enough for max_align_t on every supported machine. */
 #define TARN_ALIGNMENT_BYTES 16U
 
-/* The part of its first block that a pool's header takes. */
+/* The part of its first block that a pool's header takes, unless a long tag has stretched it. */
 #define TARN_POOL_HEADER_BYTES 176U
 
+/* These bits of a pool's flags are the bytes that the header has been stretched by. */
+#define TARN_FLAGS_STRETCH 0x30U
+
 /* A pool with any of these flags has more to do at a clear than to rewind its window. */
-#define TARN_FLAGS_AGAINST_REWIND 0xFFU
+#define TARN_FLAGS_AGAINST_REWIND 0xCFU
 
 /* A pool with any of these has each resize seen by the library. */
 #define TARN_FLAGS_AGAINST_RESIZE 0x0FU
@@ -23,6 +26,12 @@ struct __attribute__((may_alias)) tarn_node_head {
     void *owner;
     void *back;
     size_t marked_bytes; /* the size, plus 1 if the node is devoted to one allocation */
+};
+
+/* Any thread may write these. Both are 0 if there are no children. */
+struct tarn_children {
+    uintptr_t slot;
+    uintptr_t list;
 };
 
 /* A pool begins with this. Only the thread that is using the pool writes it, unless noted. Other
@@ -38,11 +47,12 @@ struct tarn_pool_head {
     tarn_cleanup *spare_cleanups; /* records to use again */
     uint32_t cleanups_listed;     /* records on the cleanup and pre-cleanup lists */
     uint32_t cleanups_cancelled;  /* those of them that will not run */
-    uintptr_t children;           /* any thread writes it: 0 if there are none */
-    void *extra;                  /* any thread sets it: NULL until the pool needs more state */
-    size_t opened_bytes;          /* the bytes in use, plus the room in the window */
+    struct tarn_children children;
+    void *extra;         /* any thread sets it: NULL until the pool needs more state */
+    size_t opened_bytes; /* the bytes in use, plus the room in the window */
     uint32_t clears;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t first_bytes; /* the size of the block that this begins */
 };
 
 #ifdef __cplusplus
@@ -89,6 +99,11 @@ struct tarn_pool_head {
 static inline struct tarn_node_head *tarn_head_newest_node(const struct tarn_pool_head *head)
 {
     return TARN_CAST(const struct tarn_node_head *, TARN_CAST(const void *, head))->next;
+}
+
+static inline size_t tarn_head_bytes(const struct tarn_pool_head *head)
+{
+    return TARN_POOL_HEADER_BYTES + (TARN_LOAD(head->flags) & TARN_FLAGS_STRETCH);
 }
 
 static inline size_t tarn_head_room(const struct tarn_pool_head *head)

@@ -15,14 +15,14 @@ TARN_API void tarn_pool_clear_slow(tarn_pool *pool);
 static inline bool tarn_head_rewind(struct tarn_pool_head *head)
 {
     const uint32_t clears = head->clears + 1;
-    if (TARN_UNLIKELY(TARN_ADDRESS(head->cleanups) | TARN_LOAD(head->children) |
-                      TARN_ADDRESS(TARN_LOAD(head->extra)) |
+    if (TARN_UNLIKELY(TARN_ADDRESS(head->cleanups) | TARN_LOAD(head->children.slot) |
+                      TARN_LOAD(head->children.list) | TARN_ADDRESS(TARN_LOAD(head->extra)) |
                       (head->flags & TARN_FLAGS_AGAINST_REWIND) |
                       (clears % TARN_CLEARS_PER_CALL == 0)))
         return false;
     struct tarn_node_head *const kept = tarn_head_newest_node(head);
     char *const start = kept ? TARN_CAST(char *, TARN_CAST(void *, kept + 1))
-                             : TARN_CAST(char *, TARN_CAST(void *, head)) + TARN_POOL_HEADER_BYTES;
+                             : TARN_CAST(char *, TARN_CAST(void *, head)) + tarn_head_bytes(head);
     TARN_STORE(head->cursor, start);
     TARN_STORE(head->end, start + head->opened_bytes);
     TARN_STORE(head->spare_cleanups, TARN_NULL);
