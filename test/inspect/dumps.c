@@ -124,7 +124,9 @@ START_TEST(failures_are_reported)
     REQUIRE_FAILS(tarn_pool_dump(pool, full, (tarn_dump_format)COUNT_OF(formats)), -1, EINVAL);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         REQUIRE_FAILS(tarn_pool_dump(pool, NULL, formats[i]), -1, EINVAL);
-        REQUIRE_FAILS(tarn_pool_dump(pool, read_only, formats[i]), -1, EBADF);
+        /* musl's streams give no cause for this failure. */
+        REQUIRE(tarn_pool_dump(pool, read_only, formats[i]) == -1);
+        REQUIRE(errno == EBADF || errno == EIO);
         tn_os_simulate(&(struct tn_os_simulation){.should_fail = refuse_late_maps});
         unsigned granted = 0;
         do {
