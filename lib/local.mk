@@ -47,6 +47,7 @@ lib_libcore_la_SOURCES = \
     lib/os/own_code.c \
     lib/os/pin.c \
     lib/os/poison.c \
+    lib/os/process.c \
     lib/os/settings.c \
     lib/os/site.c \
     lib/os/streams.c \

@@ -1,6 +1,7 @@
 #include "apr/subprocess.h"
 
 #include <apr_time.h>
+#include <pthread.h>
 #include <signal.h>
 
 /* APR's schedule: the sleeps after SIGTERM double, and add up to the grace period. */
@@ -57,6 +58,9 @@ static bool is_any_in_grace(struct tn_apr_subprocess *batch)
 void tn_apr_reap(struct tn_apr_subprocess **list)
 {
     struct tn_apr_subprocess *const batch = *list;
+    /* A cancellation has to wait, or the processes would run on. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     for (struct tn_apr_subprocess *entry = batch; entry; entry = entry->next)
         poll_process(entry);
     if (send_first_signals(batch)) {
@@ -74,4 +78,5 @@ void tn_apr_reap(struct tn_apr_subprocess **list)
 
     /* Last, so that a signal handler that destroys the pool meanwhile still ends them. */
     *list = NULL;
+    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -1,11 +1,11 @@
 /* Subprocesses that a pool has adopted. */
+#include "os/process.h"
 #include "os/os.h"
 #include "pool/extra.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     /* Time for a process to tidy up after SIGTERM, as the interface states. */
@@ -17,8 +17,7 @@ enum {
 
 struct tn_process {
     struct tn_process *next;
-    pid_t pid; /* 0 once it is reaped, or known not to be our child */
-    pid_t adopter;
+    struct tn_os_child child;
     tarn_process_end how;
 };
 
@@ -27,40 +26,27 @@ struct adopted {
     struct tn_process *processes;
 };
 
-/* Only a child that has not been waited for is safe to signal: its id cannot have been reused. */
-static bool is_running(struct tn_process *process, int wait_options)
-{
-    while (process->pid != 0) {
-        const pid_t result = waitpid(process->pid, NULL, wait_options);
-        if (result == 0)
-            return true;
-        if (result > 0 || errno != EINTR)
-            process->pid = 0;
-    }
-    return false;
-}
-
 static bool is_any_in_grace(struct tn_process *processes)
 {
     for (struct tn_process *process = processes; process; process = process->next)
-        if (process->how == TARN_PROCESS_TERM_THEN_KILL && is_running(process, WNOHANG))
+        if (process->how == TARN_PROCESS_TERM_THEN_KILL && tn_os_child_is_running(&process->child))
             return true;
     return false;
 }
 
-/* Ends and waits for them all as one batch. */
+/* Ends and waits for them all as one batch. A cancellation has to wait, or they would run on. */
 static void reap(tarn_pool *pool, struct tn_attachment *attachment)
 {
     (void)pool;
     const int saved_errno = errno;
     struct tn_process *const processes = ((struct adopted *)attachment)->processes;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-    for (struct tn_process *process = processes; process; process = process->next) {
-        if (process->adopter != getpid())
-            process->pid = 0;
-        if (process->how != TARN_PROCESS_WAIT && is_running(process, WNOHANG))
-            kill(process->pid, process->how == TARN_PROCESS_KILL ? SIGKILL : SIGTERM);
-    }
+    for (struct tn_process *process = processes; process; process = process->next)
+        if (process->how != TARN_PROCESS_WAIT)
+            tn_os_child_signal(&process->child,
+                               process->how == TARN_PROCESS_KILL ? SIGKILL : SIGTERM);
     unsigned poll_us = FIRST_POLL_US;
     for (unsigned waited_us = 0; waited_us < GRACE_US && is_any_in_grace(processes);) {
         tn_os_sleep_us(poll_us);
@@ -68,10 +54,11 @@ static void reap(tarn_pool *pool, struct tn_attachment *attachment)
         poll_us = (unsigned)tn_min((size_t)poll_us * 2, LONGEST_POLL_US);
     }
     for (struct tn_process *process = processes; process; process = process->next)
-        if (process->how == TARN_PROCESS_TERM_THEN_KILL && is_running(process, WNOHANG))
-            kill(process->pid, SIGKILL);
+        if (process->how == TARN_PROCESS_TERM_THEN_KILL)
+            tn_os_child_signal(&process->child, SIGKILL);
     for (struct tn_process *process = processes; process; process = process->next)
-        is_running(process, 0);
+        tn_os_child_wait(&process->child);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
@@ -90,7 +77,9 @@ int tarn_pool_adopt_process(tarn_pool *pool, pid_t pid, tarn_process_end how)
     struct tn_process *const process = adopted ? tarn_alloc(pool, sizeof *process) : NULL;
     if (!process)
         return -1;
-    *process = (struct tn_process){adopted->processes, pid, getpid(), how};
+    const int saved_errno = errno;
+    *process = (struct tn_process){adopted->processes, tn_os_child_follow(pid), how};
+    errno = saved_errno;
     TN_KEEP_ORDER();
     adopted->processes = process;
     return 0;

@@ -2,7 +2,10 @@
 #include "api/helpers.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -189,6 +192,108 @@ START_TEST(an_interrupted_wait_goes_on)
 }
 END_TEST
 
+static pid_t spawn_sleeper(void)
+{
+    const pid_t pid = fork();
+    REQUIRE(pid >= 0);
+    if (pid == 0) {
+        poll(NULL, 0, 100 * LINGER_MS);
+        _exit(0);
+    }
+    return pid;
+}
+
+static void *destroy_when_cancelled(void *pool)
+{
+    pthread_cancel(pthread_self());
+    tarn_pool_destroy(pool);
+    pthread_testcancel();
+    return NULL;
+}
+
+START_TEST(a_cancellation_waits_for_the_end_of_the_processes)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    const struct subprocess termed = adopt(pool, EXITS_ON_TERM, TARN_PROCESS_TERM_THEN_KILL);
+    const struct subprocess killed = adopt(new_pool(pool), SURVIVES_TERM, TARN_PROCESS_KILL);
+    ck_assert_ptr_eq(run_in_thread(destroy_when_cancelled, pool), PTHREAD_CANCELED);
+    require_reaped(termed, "T");
+    require_reaped(killed, "");
+    require_nothing_held();
+}
+END_TEST
+
+/* The limits that leave the process no descriptor, and no timer. */
+static const int scarce_resources[] = {RLIMIT_NOFILE, RLIMIT_SIGPENDING};
+
+START_TEST(a_process_is_ended_when_the_kernel_has_nothing_to_spare)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    const pid_t pid = spawn_sleeper();
+    struct rlimit usual;
+    ck_assert_int_eq(getrlimit(scarce_resources[_i], &usual), 0);
+    REQUIRE(setrlimit(scarce_resources[_i], &(struct rlimit){0, usual.rlim_max}) == 0);
+    REQUIRE(tarn_pool_adopt_process(pool, pid, TARN_PROCESS_KILL) == 0);
+    tarn_pool_destroy(pool);
+    REQUIRE(setrlimit(scarce_resources[_i], &usual) == 0);
+    REQUIRE_FAILS(waitpid(pid, NULL, WNOHANG), -1, ECHILD);
+}
+END_TEST
+
+START_TEST(teardown_leaves_no_timer)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    struct subprocess reaped_early = adopt(pool, SURVIVES_TERM, TARN_PROCESS_KILL);
+    ask_to_exit(&reaped_early);
+    ck_assert_int_eq(wait_for(reaped_early.pid), 0);
+    adopt(pool, SURVIVES_TERM, TARN_PROCESS_KILL);
+    tarn_pool_destroy(pool);
+    FILE *const timers = fopen("/proc/self/timers", "r");
+    if (timers) {
+        ck_assert_int_eq(fgetc(timers), EOF);
+        ck_assert_int_eq(fclose(timers), 0);
+    }
+}
+END_TEST
+
+enum reuse { STRANGER_SPARED, STRANGER_ENDED, CANNOT_REUSE_IDS };
+
+/* Runs as the first process of a namespace of its own, where it can choose the next id. */
+static enum reuse reuse_an_id(tarn_process_end how, bool is_reaped_before_adoption)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    const pid_t pid = spawn_sleeper();
+    REQUIRE(is_reaped_before_adoption || tarn_pool_adopt_process(pool, pid, how) == 0);
+    REQUIRE(kill(pid, SIGKILL) == 0 && wait_for(pid) == -SIGKILL);
+    REQUIRE(!is_reaped_before_adoption || tarn_pool_adopt_process(pool, pid, how) == 0);
+    FILE *const last_id = fopen("/proc/sys/kernel/ns_last_pid", "w");
+    if (!last_id)
+        return CANNOT_REUSE_IDS;
+    const bool is_written = fprintf(last_id, "%d", pid - 1) > 0;
+    if (fclose(last_id) != 0 || !is_written || spawn_sleeper() != pid)
+        return CANNOT_REUSE_IDS;
+    tarn_pool_destroy(pool);
+    return kill(pid, SIGUSR1) == 0 && wait_for(pid) == -SIGUSR1 ? STRANGER_SPARED : STRANGER_ENDED;
+}
+
+START_TEST(a_later_child_with_the_same_id_is_left_alone)
+{
+    const pid_t outside = fork();
+    if (outside == 0) {
+        if (unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0)
+            _exit(CANNOT_REUSE_IDS);
+        const pid_t inside = fork();
+        _exit(inside == 0 ? (int)reuse_an_id((tarn_process_end)(_i / 2), _i % 2)
+                          : wait_for(inside));
+    }
+    const int outcome = wait_for(outside);
+    if (outcome == CANNOT_REUSE_IDS)
+        puts("SKIP: reuse of a process id, which needs a namespace");
+    else
+        ck_assert_int_eq(outcome, STRANGER_SPARED);
+}
+END_TEST
+
 /* To kill and waitpid, 0 and negative numbers mean whole groups. */
 START_TEST(bad_arguments_are_refused)
 {
@@ -215,5 +320,11 @@ Suite *test_suite(void)
     const int kinds = TARN_PROCESS_KILL + 1;
     tcase_add_loop_test(endings, a_process_that_was_reaped_already_is_passed_over, 0, kinds);
     tcase_add_loop_test(endings, an_inherited_process_is_never_signalled, 0, kinds);
+    TCase *const hazards =
+        ADD_CASE(suite, "hazards", TAG_NATIVE, a_cancellation_waits_for_the_end_of_the_processes,
+                 teardown_leaves_no_timer);
+    tcase_add_loop_test(hazards, a_process_is_ended_when_the_kernel_has_nothing_to_spare, 0,
+                        COUNT_OF(scarce_resources));
+    tcase_add_loop_test(hazards, a_later_child_with_the_same_id_is_left_alone, 0, 2 * kinds);
     return suite;
 }

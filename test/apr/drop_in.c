@@ -1,6 +1,7 @@
 /* What the drop-in promises beyond APR, or where libapr's own pools are undefined. */
 #include "apr/fixture.h"
 
+#include <apr_thread_proc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -277,6 +278,31 @@ START_TEST(text_that_fills_the_window_writes_nothing_past_it)
 }
 END_TEST
 
+static void *destroy_when_cancelled(void *pool)
+{
+    pthread_cancel(pthread_self());
+    apr_pool_destroy(pool);
+    pthread_testcancel();
+    return NULL;
+}
+
+START_TEST(a_cancellation_waits_for_the_end_of_a_subprocess)
+{
+    apr_proc_t process = {.pid = fork()};
+    ck_assert_int_ge(process.pid, 0);
+    if (process.pid == 0)
+        _exit(usleep(HANG_SECONDS * 100000));
+    apr_pool_t *const pool = child_of(root);
+    apr_pool_note_subprocess(pool, &process, APR_KILL_ALWAYS);
+    pthread_t thread;
+    void *result;
+    ck_assert_int_eq(pthread_create(&thread, NULL, destroy_when_cancelled, pool), 0);
+    ck_assert_int_eq(pthread_join(thread, &result), 0);
+    ck_assert_ptr_eq(result, PTHREAD_CANCELED);
+    ck_assert_int_eq(waitpid(process.pid, NULL, WNOHANG), -1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     skip_if_libapr_is_refused();
@@ -298,5 +324,6 @@ Suite *test_suite(void)
     tcase_add_test(native, nothing_stays_held_after_a_destroy);
     tcase_add_test(native, exhaustion_is_reported_and_survived);
     tcase_add_test(native, a_signal_handler_can_destroy_the_pool_in_use);
+    tcase_add_test(native, a_cancellation_waits_for_the_end_of_a_subprocess);
     return suite;
 }
