@@ -78,6 +78,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/backlog.c \
     lib/pool/cleanup.c \
     lib/pool/create.c \
+    lib/pool/deep_limit.c \
     lib/pool/extra.c \
     lib/pool/failure.c \
     lib/pool/holes.c \

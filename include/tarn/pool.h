@@ -70,6 +70,7 @@ TARN_API int tarn_pool_set_oom_handler(tarn_pool *pool,
 
 /** Caps the bytes that the pool and its descendants hold together; TARN_UNLIMITED lifts the cap.
  * Limits nest. A limit below what is already held frees nothing, and refuses any further block.
+ * A pool's first limit takes time in proportion to the descendants that it already has.
  * Threads: the subtree must be quiet.
  * Failure: -1 with ENOMEM. */
 TARN_API int tarn_pool_set_limit(tarn_pool *pool, size_t bytes);
@@ -86,7 +87,9 @@ typedef enum {
 } tarn_process_end;
 
 /** Makes the pool's teardown end and reap the child process `pid`, after the cleanups have run.
- * A process that is no longer the caller's child, as after a fork, is never signalled.
+ * A process that is no longer the caller's child, as after a fork, is never signalled; nor is a
+ * later one with the same id, unless the kernel refused the POSIX timer that tells them apart.
+ * The thread cannot be cancelled while it waits.
  * Failure: -1 with ENOMEM, or EINVAL if `pid` is not positive or `how` is unknown. */
 TARN_API int tarn_pool_adopt_process(tarn_pool *pool, pid_t pid, tarn_process_end how);
 

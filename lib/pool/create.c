@@ -71,7 +71,7 @@ TN_SLOW static tarn_pool *link_and_leave(tarn_pool *pool, struct tn_thread *self
         tn_siblings_link_and_unlock(&place, pool);
     } else {
         pool->block.owner = NULL;
-        tn_limit_refund(pool->limit, NULL, pool->head.first_bytes);
+        tn_limit_refund(pool->limit, pool->head.first_bytes);
     }
     tn_thread_leave(self);
     if (!is_locked)

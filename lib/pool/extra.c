@@ -20,7 +20,7 @@ TN_FAST void *take_block(struct tn_thread **self, tarn_pool *pool, size_t bytes,
 static void give_block(struct tn_thread *self, const tarn_pool *pool, void *block, size_t bytes)
 {
     if (pool->limit)
-        tn_limit_refund(pool->limit, NULL, bytes);
+        tn_limit_refund(pool->limit, bytes);
     tn_thread_cache_give_block(self, block, bytes);
 }
 
@@ -107,5 +107,8 @@ void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
     release_lanes(self, pool, extra);
     TARN_STORE(pool->head.extra, NULL);
     TN_KEEP_ORDER();
-    give_block(self, pool, extra, TN_EXTRA_BYTES);
+    if (pool->limit)
+        tn_limit_refund(pool->limit, TN_EXTRA_BYTES);
+    tn_limit_end(&extra->limit);
+    tn_thread_cache_give_block(self, &extra->block, TN_EXTRA_BYTES);
 }

@@ -17,7 +17,7 @@ static bool charge(struct tn_limit *limit, struct tn_node_request *request)
                 share_bytes / 2 >= request->least_bytes ? share_bytes : request->least_bytes;
     }
     request->is_exact = true;
-    return tn_limit_charge(limit, NULL, request->bytes);
+    return tn_limit_charge(limit, request->bytes);
 }
 
 tarn_memnode *tn_nodes_take(struct tn_thread **self, struct tn_limit *limit,
@@ -32,7 +32,7 @@ tarn_memnode *tn_nodes_take(struct tn_thread **self, struct tn_limit *limit,
     tarn_memnode *const node = tn_node_take(self, allocator, request);
     const size_t unused_bytes = charged_bytes - (node ? tn_node_bytes(node) : 0);
     if (unused_bytes > 0)
-        tn_limit_refund(limit, NULL, unused_bytes);
+        tn_limit_refund(limit, unused_bytes);
     return node;
 }
 
@@ -50,7 +50,7 @@ static void give(struct tn_thread *self, tarn_pool *pool, struct tn_block *chain
 {
     TN_ASSERT_ENTERED();
     if (pool->limit)
-        tn_limit_refund(pool->limit, NULL, bytes);
+        tn_limit_refund(pool->limit, bytes);
     if (tn_pool_is_checked(pool))
         tn_checker.take_nodes(self, pool, chain);
     else
@@ -85,13 +85,13 @@ tarn_memnode *tn_nodes_resize(struct tn_thread *self, tarn_pool *pool, tarn_memn
         bytes = least_bytes;
     const size_t added_bytes = tn_excess(bytes, old_bytes);
     if (tn_thread_is_cut_off(self) || added_bytes > room_bytes ||
-        !tn_limit_charge(pool->limit, NULL, added_bytes))
+        !tn_limit_charge(pool->limit, added_bytes))
         return NULL;
     tn_nodes_detach(pool, node);
     tarn_memnode *const resized = tn_pages_resize(node, bytes >> TN_PAGE_SHIFT);
     const size_t new_bytes = resized ? bytes : old_bytes;
     tn_nodes_attach(pool, resized ? resized : node, new_bytes, true);
-    tn_limit_refund(pool->limit, NULL, old_bytes + added_bytes - new_bytes);
+    tn_limit_refund(pool->limit, old_bytes + added_bytes - new_bytes);
     return resized;
 }
 
@@ -106,7 +106,7 @@ void tn_nodes_shrink_first_block(struct tn_thread *self, tarn_pool *pool, size_t
     if (bytes >= pool->head.first_bytes || !tn_pages_resize(pool, bytes >> TN_PAGE_SHIFT))
         return;
     tn_pool_set_window(pool, pool->head.cursor, start + bytes, tn_pool_used_bytes(pool));
-    tn_limit_refund(pool->limit, NULL, pool->head.first_bytes - bytes);
+    tn_limit_refund(pool->limit, pool->head.first_bytes - bytes);
     TN_SUBTRACT(pool->block_bytes, pool->head.first_bytes - bytes);
     pool->head.first_bytes = (uint16_t)bytes;
 }

@@ -25,7 +25,7 @@ void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
  * memory or the links. The pool stays on its list, for its parent's teardown. */
 static void abandon(tarn_pool *pool)
 {
-    tn_limit_refund(pool->limit, NULL, tn_pool_held_bytes(pool));
+    tn_limit_refund(pool->limit, tn_pool_held_bytes(pool));
     tn_pool_set_flags(pool, TN_POOL_LIMITED, false);
     pool->limit = NULL;
     TN_STORE(pool->state, TN_POOL_ABANDONED);
@@ -40,7 +40,7 @@ static void strip(struct tn_thread *self, tarn_pool *pool)
         tn_sizing_learn(self, pool);
     tn_nodes_release_all(self, pool);
     if (pool->limit)
-        tn_limit_refund(pool->limit, NULL, pool->head.first_bytes);
+        tn_limit_refund(pool->limit, pool->head.first_bytes);
     if (tn_pool_has(pool, TN_POOL_OWNS_ALLOCATORS))
         tn_owner_destroy_allocators(self, pool);
     if (tn_pool_has(pool, TN_POOL_HOLDS_ALLOCATOR))
@@ -103,12 +103,12 @@ static void refit(struct tn_thread *self, tarn_pool *pool)
     const size_t needed_bytes = tn_pool_used_bytes(pool);
     tn_nodes_release_all(self, pool);
     struct tn_node_request request = {.bytes = tn_sizing_lend_at_clear(self, pool, needed_bytes)};
-    if (request.bytes > 0 && tn_limit_charge(pool->limit, NULL, request.bytes)) {
+    if (request.bytes > 0 && tn_limit_charge(pool->limit, request.bytes)) {
         tarn_memnode *const node = tn_thread_cache_take(self, &request);
         if (node)
             tn_nodes_attach(pool, node, request.bytes, false);
         else
-            tn_limit_refund(pool->limit, NULL, request.bytes);
+            tn_limit_refund(pool->limit, request.bytes);
     }
     pool->next_shift = (uint8_t)tn_log2(request.bytes | pool->head.first_bytes | TN_KIB);
 }

@@ -9,7 +9,7 @@ static size_t subtree_held_bytes(tarn_pool *top)
     size_t bytes = 0;
     for (struct tn_walk walk = tn_walk_from(top); walk.pool;) {
         const bool is_counted = tn_pool_has_own_limit(walk.pool);
-        bytes += is_counted ? walk.pool->limit->held_bytes : tn_pool_held_bytes(walk.pool);
+        bytes += is_counted ? tn_limit_held_bytes(walk.pool->limit) : tn_pool_held_bytes(walk.pool);
         tn_walk_step(&walk, !is_counted);
     }
     return bytes;
@@ -20,10 +20,14 @@ static void redirect(tarn_pool *top, struct tn_limit *limit)
 {
     for (struct tn_walk walk = tn_walk_from(top); walk.pool;) {
         tarn_pool *const pool = walk.pool;
-        const bool has_own = tn_pool_has_own_limit(pool);
-        *(has_own ? &pool->limit->outer : &pool->limit) = limit;
+        struct tn_limit *const nearest = pool == top ? limit : pool->parent->limit;
+        bool descends = true;
+        if (tn_pool_has_own_limit(pool))
+            descends = tn_limit_set_outer(pool->limit, nearest);
+        else
+            pool->limit = nearest;
         tn_pool_set_flags(pool, TN_POOL_LIMITED, pool->limit != NULL);
-        tn_walk_step(&walk, !has_own);
+        tn_walk_step(&walk, descends);
     }
 }
 
@@ -37,11 +41,11 @@ int tarn_pool_set_limit(tarn_pool *pool, size_t bytes)
     struct tn_thread *const self = tn_thread_enter();
     tn_nodes_shrink_first_block(self, pool, bytes / TN_LIMIT_GENEROUS_PARTS);
     if (!tn_pool_has_own_limit(pool)) {
-        extra->limit.outer = pool->limit;
         TN_STORE(extra->limit.held_bytes, subtree_held_bytes(pool));
+        tn_limit_set_outer(&extra->limit, pool->limit);
         redirect(pool, &extra->limit);
     }
-    extra->limit.max_bytes = bytes;
+    tn_limit_set_max(&extra->limit, bytes);
     tn_thread_leave(self);
     return 0;
 }
@@ -52,41 +56,14 @@ size_t tarn_pool_limit(const tarn_pool *pool)
     return tn_pool_has_own_limit(pool) ? pool->limit->max_bytes : TARN_UNLIMITED;
 }
 
-static size_t depth_of(const struct tn_limit *limit)
-{
-    size_t depth = 0;
-    for (; limit; limit = limit->outer)
-        depth++;
-    return depth;
-}
-
-static const struct tn_limit *nearest_shared(const struct tn_limit *a, const struct tn_limit *b)
-{
-    size_t a_depth = depth_of(a);
-    size_t b_depth = depth_of(b);
-    while (a && b && a != b) {
-        if (a_depth > b_depth) {
-            a = a->outer;
-            a_depth--;
-        } else {
-            b = b->outer;
-            b_depth--;
-        }
-    }
-    return a == b ? a : NULL;
-}
-
 bool tn_limit_move(tarn_pool *pool, const tarn_pool *new_parent)
 {
     struct tn_limit *const old = pool->parent->limit;
     struct tn_limit *const new = new_parent->limit;
     if (old == new)
         return true;
-    const struct tn_limit *const shared = nearest_shared(old, new);
-    const size_t bytes = subtree_held_bytes(pool);
-    if (!tn_limit_charge(new, shared, bytes))
+    if (!tn_limit_transfer(old, new, subtree_held_bytes(pool)))
         return false;
-    tn_limit_refund(old, shared, bytes);
     redirect(pool, new);
     return true;
 }

@@ -57,7 +57,8 @@ static const char *verify_limit(tarn_pool *top)
     size_t held_bytes = 0;
     for (struct tn_walk walk = walk_alone(top); walk.pool; tn_walk_step(&walk, true))
         held_bytes += tn_pool_held_bytes(walk.pool);
-    const bool is_right = held_bytes == top->limit->held_bytes && top->limit->outer == outer;
+    const bool is_right =
+        held_bytes == tn_limit_held_bytes(top->limit) && tn_limit_outer(top->limit) == outer;
     return is_right ? NULL : "a limit's total or place is wrong";
 }
 

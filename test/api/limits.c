@@ -3,6 +3,9 @@
 
 #define LIMIT_BYTES MIB
 
+/* Well past the levels that have a counter each. */
+enum { DEEP_LEVELS = 20 };
+
 static tarn_pool *limited_pool(tarn_pool *parent, size_t limit_bytes)
 {
     tarn_pool *const pool = new_pool(parent);
@@ -215,6 +218,8 @@ static void *take_a_share(void *parent)
 {
     for (size_t round = 0; round < 200; round++) {
         tarn_pool *const pool = tarn_pool_create(parent);
+        if (pool && round % 2)
+            tarn_pool_set_limit(pool, LIMIT_BYTES);
         if (pool)
             use_until_refused(pool, 500);
         if (round + 1 < 200)
@@ -225,13 +230,17 @@ static void *take_a_share(void *parent)
 
 START_TEST(a_limit_holds_across_threads)
 {
-    tarn_pool *const pool = limited_pool(NULL, LIMIT_BYTES);
+    tarn_pool *const root = limited_pool(NULL, 2 * LIMIT_BYTES);
+    tarn_pool *pool = root;
+    for (int level = 0; level < _i * DEEP_LEVELS; level++)
+        pool = limited_pool(pool, 2 * LIMIT_BYTES);
+    ck_assert_int_eq(tarn_pool_set_limit(pool, LIMIT_BYTES), 0);
     run_in_threads(8, take_a_share, pool);
     ck_assert_uint_le(held_bytes(pool), LIMIT_BYTES);
     ck_assert_uint_ge(held_bytes(pool), LIMIT_BYTES / 2);
     tarn_pool_clear(pool);
     ck_assert(has_room(pool, LIMIT_BYTES * 3 / 4) && !has_room(pool, LIMIT_BYTES));
-    tarn_pool_destroy(pool);
+    tarn_pool_destroy(root);
 }
 END_TEST
 
@@ -280,6 +289,93 @@ START_TEST(a_realloc_that_fits_is_not_refused_for_its_headroom)
 }
 END_TEST
 
+enum slope { EQUAL, RISING, FALLING, SLOPES };
+enum { CHAIN_POOLS = 100000 };
+
+static size_t limit_at(size_t depth, enum slope slope)
+{
+    return 1024 * MIB + KIB * (slope == EQUAL ? 0 : slope == RISING ? depth : CHAIN_POOLS - depth);
+}
+
+/* If each step visited the whole chain, this would take many times the suite's time limit. */
+START_TEST(a_long_chain_of_limits_is_not_quadratic)
+{
+    static tarn_pool *chain[CHAIN_POOLS];
+    const bool is_top_down = _i % 2;
+    for (size_t step = 0; step < CHAIN_POOLS; step++) {
+        const size_t depth = is_top_down ? step : CHAIN_POOLS - 1 - step;
+        chain[depth] = limited_pool(is_top_down && step > 0 ? chain[depth - 1] : NULL,
+                                    limit_at(depth, (enum slope)(_i / 2)));
+        REQUIRE(is_top_down || step == 0 ||
+                tarn_pool_reparent(chain[depth + 1], chain[depth]) == 0);
+    }
+    tarn_pool *const bottom = chain[CHAIN_POOLS - 1];
+    tarn_pool *const wanderer = limited_pool(NULL, LIMIT_BYTES);
+    uint64_t seed = 1;
+    for (size_t step = 0; step < CHAIN_POOLS; step++) {
+        REQUIRE(tarn_pool_reparent(
+                    wanderer, step % 2 ? bottom : chain[test_random(&seed) % CHAIN_POOLS]) == 0);
+        REQUIRE(has_room(wanderer, 64 * KIB));
+    }
+    tarn_pool *const middle = chain[CHAIN_POOLS / 2];
+    ck_assert_int_eq(tarn_pool_set_limit(middle, held_bytes(middle) + LIMIT_BYTES), 0);
+    ck_assert(has_room(bottom, LIMIT_BYTES * 7 / 8) && !has_room(bottom, LIMIT_BYTES));
+    ck_assert(has_room(tarn_pool_parent(middle), 2 * LIMIT_BYTES));
+    tarn_pool_destroy(chain[0]);
+    require_nothing_held();
+}
+END_TEST
+
+static bool is_within(const tarn_pool *pool, const tarn_pool *top)
+{
+    while (pool && pool != top)
+        pool = tarn_pool_parent(pool);
+    return pool != NULL;
+}
+
+static bool would_fit(const tarn_pool *moved, const tarn_pool *parent)
+{
+    for (; parent && !is_within(moved, parent); parent = tarn_pool_parent(parent))
+        if (held_bytes(parent) + held_bytes(moved) > tarn_pool_limit(parent))
+            return false;
+    return true;
+}
+
+/* Each round leaves some limit a byte short of a move, or just enough for it. */
+START_TEST(moves_in_deep_trees_are_refused_exactly)
+{
+    enum { POOLS = 3 * DEEP_LEVELS, ROUNDS = 4000 };
+    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *pools[POOLS];
+    uint64_t seed = 1;
+    size_t refusals = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        if (round % POOLS == 0) {
+            tarn_pool_clear(root);
+            for (size_t i = 0; i < POOLS; i++) {
+                tarn_pool *const parent = i % DEEP_LEVELS ? pools[i - 1] : root;
+                pools[i] = i % 4 ? limited_pool(parent, 64 * MIB) : new_pool(parent);
+            }
+        }
+        tarn_pool *const moved = pools[test_random(&seed) % POOLS];
+        tarn_pool *const parent = pools[test_random(&seed) % POOLS];
+        tarn_pool *const tight = pools[test_random(&seed) % POOLS];
+        if (is_within(parent, moved))
+            continue;
+        filled(moved, round % 700, 1);
+        REQUIRE(tarn_pool_set_limit(tight, 64 * MIB) == 0);
+        const size_t needed_bytes = is_within(moved, tight) ? 0 : held_bytes(moved);
+        REQUIRE(tarn_pool_set_limit(tight, held_bytes(tight) + needed_bytes - round % 2) == 0);
+        const bool fits = would_fit(moved, parent);
+        REQUIRE((tarn_pool_reparent(moved, parent) == 0) == fits);
+        refusals += !fits;
+        REQUIRE(tarn_pool_set_limit(tight, TARN_UNLIMITED) == 0);
+    }
+    ck_assert_uint_gt(refusals, ROUNDS / 100);
+    tarn_pool_destroy(root);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("limits");
@@ -288,11 +384,14 @@ Suite *test_suite(void)
         every_kind_of_request_meets_the_limit, children_and_cleanups_meet_the_limit, limits_nest,
         a_late_limit_counts_and_binds_what_is_there, a_limit_below_what_is_held_only_refuses_growth,
         the_account_does_not_drift, a_move_that_would_exceed_a_limit_changes_nothing,
-        a_move_within_a_limit_is_not_counted_twice, a_limit_holds_across_threads,
-        a_destroy_on_another_thread_makes_room_at_once);
+        a_move_within_a_limit_is_not_counted_twice, a_destroy_on_another_thread_makes_room_at_once);
     tcase_add_loop_test(accounts, limits_follow_a_move, 0, 2);
+    tcase_add_loop_test(accounts, a_limit_holds_across_threads, 0, 2);
     tcase_add_checked_fixture(accounts, NULL, require_nothing_held);
     ADD_CASE(suite, "usable", TAG_NATIVE, three_quarters_of_a_limit_can_be_used,
              a_realloc_that_fits_is_not_refused_for_its_headroom);
+    TCase *const chains =
+        ADD_CASE(suite, "chains", TAG_NATIVE, moves_in_deep_trees_are_refused_exactly);
+    tcase_add_loop_test(chains, a_long_chain_of_limits_is_not_quadratic, 0, 2 * SLOPES);
     return suite;
 }
