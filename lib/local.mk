@@ -13,6 +13,7 @@ tarninlinedir = $(tarnincludedir)/inline
 tarninline_HEADERS = \
     include/tarn/inline/cleanup.h \
     include/tarn/inline/head.h \
+    include/tarn/inline/join.h \
     include/tarn/inline/memory.h \
     include/tarn/inline/pool.h
 

@@ -41,7 +41,8 @@ TARN_INLINE char *tarn_strdup(tarn_pool *pool, const char *text);
  * Failure: also EINVAL, if `text` is NULL. */
 TARN_API char *tarn_strndup(tarn_pool *pool, const char *text, size_t max_length);
 
-/** Returns its string arguments joined into one. The list ends at NULL. */
+/** Returns its string arguments joined into one. The list ends at NULL. In optimized C this is
+ * also a macro, which evaluates each argument once. */
 TARN_API char *tarn_strcat(tarn_pool *pool, ...) __attribute__((sentinel));
 
 /** Returns exactly the text that snprintf gives. Arguments may live in the same pool.
@@ -53,6 +54,7 @@ TARN_API char *tarn_sprintf(tarn_pool *pool, const char *format, ...)
 TARN_API char *tarn_vsprintf(tarn_pool *pool, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
+#include <tarn/inline/join.h>
 #include <tarn/inline/memory.h>
 
 #endif

@@ -57,7 +57,7 @@ static char *copy_forgotten(char *to, va_list arguments)
     return to;
 }
 
-char *tarn_strcat(tarn_pool *pool, ...)
+char *(tarn_strcat)(tarn_pool *pool, ...)
 {
     struct piece pieces[REMEMBERED_ARGUMENTS];
     struct piece *const full = pieces + REMEMBERED_ARGUMENTS;

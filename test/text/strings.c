@@ -81,6 +81,43 @@ START_TEST(strcat_takes_any_number_of_arguments)
 }
 END_TEST
 
+START_TEST(short_joins_agree_with_the_function)
+{
+    enum { MOST = 7 };
+    const char *w[MOST] = {NULL};
+    for (int count = 0; count <= MOST; count++) {
+        ck_assert_str_eq(tarn_strcat(pool, w[0], "-", w[1], NULL),
+                         (tarn_strcat)(pool, w[0], "-", w[1], NULL));
+        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], NULL),
+                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], NULL));
+        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], NULL),
+                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], NULL));
+        if (count < MOST)
+            w[count] = tarn_sprintf(pool, "%0*d", count * 9, count);
+    }
+    ck_assert_str_eq(tarn_strcat(pool, NULL), "");
+}
+END_TEST
+
+static const char *counted(const char *text, int *count)
+{
+    ++*count;
+    return text;
+}
+
+START_TEST(strcat_evaluates_each_argument_once)
+{
+    tarn_pool *const pools[] = {pool, NULL};
+    size_t pools_used = 0;
+    int count = 0;
+    const char *const joined =
+        tarn_strcat(pools[pools_used++], counted("a", &count),
+                    tarn_strcat(pool, counted("b", &count), "c", NULL), NULL);
+    ck_assert_str_eq(joined, "abc");
+    ck_assert(pools_used == 1 && count == 2);
+}
+END_TEST
+
 START_TEST(null_is_refused)
 {
     assert_fails(tarn_strdup(pool, NULL), EINVAL);
@@ -114,6 +151,8 @@ Suite *test_suite(void)
     tcase_add_test(cases, long_copies_are_exact_and_can_be_freed);
     tcase_add_test(cases, strndup_reads_no_further_than_asked);
     tcase_add_test(cases, strcat_takes_any_number_of_arguments);
+    tcase_add_test(cases, short_joins_agree_with_the_function);
+    tcase_add_test(cases, strcat_evaluates_each_argument_once);
     tcase_add_test(cases, null_is_refused);
     tcase_add_test(cases, a_limit_fails_each_copy_cleanly);
     suite_add_tcase(suite, cases);
