@@ -231,7 +231,7 @@ START_TEST(a_cleared_pool_holds_little)
     for (size_t life = 0; life < 4; life++) {
         tarn_allocator_set_max_free(allocator, life < 2 ? 0 : TARN_UNLIMITED);
         tarn_heap_set_max_free(life < 2 ? TARN_UNLIMITED : 0);
-        use_memory(pool, 20 * KIB, 100);
+        use_memory(pool, 70 * KIB, 100); /* A kept node stays until it is outgrown. */
         tarn_pool_clear(pool);
         ck_assert_uint_eq(test_pool_stats(pool).held_bytes, first_block_bytes);
     }

@@ -47,36 +47,31 @@ START_TEST(a_gibibyte_burst_leaves_little_behind)
 }
 END_TEST
 
-START_TEST(a_small_pool_stays_small_after_large_siblings)
+static tarn_pool *serve(tarn_pool *parent, size_t bytes)
 {
-    tarn_pool *const root = new_pool(NULL);
-    for (size_t dead_bytes = KIB; dead_bytes <= MIB; dead_bytes *= 2)
-        for (size_t piece_bytes = 16; piece_bytes < KIB; piece_bytes += 16) {
-            for (size_t life = 0; life < 8; life++) {
-                tarn_pool *const sibling = new_pool(root);
-                use_memory(sibling, dead_bytes, 200);
-                tarn_pool_destroy(sibling);
-            }
-            tarn_pool *const pool = new_pool(root);
-            use_memory(pool, KIB - piece_bytes, piece_bytes);
-            ck_assert_uint_lt(test_pool_stats(pool).held_bytes, 3 * KIB);
-        }
+    tarn_pool *const pool = new_pool(parent);
+    use_memory(pool, bytes, 100);
+    return pool;
 }
-END_TEST
 
-START_TEST(a_small_pool_stays_small_when_a_buffer_moves)
+/* All come from one call site. Busy pools die before the idle ones are made, or between them; and
+ * the idle ones are small from the start, or cleared after a large request. */
+START_TEST(idle_pools_stay_small_beside_busy_ones)
 {
+    enum { IDLE_POOLS = 50000 };
     tarn_pool *const root = new_pool(NULL);
-    for (size_t life = 0; life < 200; life++) {
-        tarn_pool *const sibling = new_pool(root);
-        use_memory(sibling, 8 * KIB, 200);
-        tarn_pool_destroy(sibling);
+    for (size_t life = 0; life < 100; life++)
+        tarn_pool_destroy(serve(root, 30 * KIB));
+    const size_t start_bytes = resident_bytes();
+    for (size_t i = 0; i < IDLE_POOLS; i++) {
+        tarn_pool *const idle = serve(root, _i == 2 && i % 10 == 0 ? 30 * KIB : 100);
+        if (_i == 1 && i % 10 == 0)
+            tarn_pool_destroy(serve(root, 30 * KIB));
+        if (_i == 2)
+            tarn_pool_clear(idle);
     }
-    tarn_pool *const pool = new_pool(root);
-    void *const buffer = filled(pool, 600, 1);
-    filled(pool, 16, 2);
-    REQUIRE(tarn_realloc(pool, buffer, 600, 700) != NULL);
-    ck_assert_uint_lt(test_pool_stats(pool).held_bytes, 3 * KIB);
+    ck_assert_uint_le((resident_bytes() - start_bytes) / IDLE_POOLS, 600);
+    ck_assert_uint_le(test_pool_stats(root).held_bytes / IDLE_POOLS, 600);
 }
 END_TEST
 
@@ -90,24 +85,18 @@ static size_t first_block_of_a_life(tarn_pool *root, size_t bytes)
     return first_bytes;
 }
 
-START_TEST(first_blocks_settle_and_follow_a_change)
+START_TEST(first_blocks_settle_on_what_the_largest_needs)
 {
     enum { LIVES = 100000, LIVES_PER_LARGE_ONE = 4 };
     tarn_pool *const root = new_pool(NULL);
     uint64_t seed = 1;
-    size_t first_bytes = 0;
-    size_t changes = 0;
+    size_t fitting_lives = 0;
     for (size_t life = 0; life < LIVES; life++) {
-        const size_t last_bytes = first_bytes;
-        first_bytes =
-            first_block_of_a_life(root, test_random(&seed) % LIVES_PER_LARGE_ONE ? 16 : 800);
-        changes += first_bytes != last_bytes;
+        const size_t bytes = test_random(&seed) % LIVES_PER_LARGE_ONE ? 16 : 800;
+        const size_t first_bytes = first_block_of_a_life(root, bytes);
+        fitting_lives += first_bytes > 800 && first_bytes <= 2 * KIB;
     }
-    ck_assert_uint_eq(first_bytes, KIB);
-    ck_assert_uint_le(changes, 20);
-    for (size_t life = 0; life < LIVES; life++)
-        first_bytes = first_block_of_a_life(root, 16);
-    ck_assert_uint_eq(first_bytes, 256);
+    ck_assert_uint_ge(fitting_lives, LIVES - LIVES / 100);
 }
 END_TEST
 
@@ -145,12 +134,12 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("footprint");
-    TCase *const resident = ADD_CASE(
-        suite, "resident", TAG_NATIVE, a_small_pool_stays_small_after_large_siblings,
-        a_small_pool_stays_small_when_a_buffer_moves, first_blocks_settle_and_follow_a_change,
-        a_small_process_stays_small, untouched_blocks_are_not_resident);
+    TCase *const resident =
+        ADD_CASE(suite, "resident", TAG_NATIVE, first_blocks_settle_on_what_the_largest_needs,
+                 a_small_process_stays_small, untouched_blocks_are_not_resident);
     tcase_add_loop_test(resident, a_live_pool_costs_little_more_than_its_contents, 0,
                         COUNT_OF(crowds));
+    tcase_add_loop_test(resident, idle_pools_stay_small_beside_busy_ones, 0, 3);
     tcase_add_loop_test(resident, many_buffers_just_over_a_page_waste_little, 0, 2);
     tcase_add_loop_test(resident, a_gibibyte_burst_leaves_little_behind, 0, 2);
     return suite;

@@ -4,10 +4,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-enum { MAX_THREADS = 64 };
-
-static atomic_size_t threads_running;
-atomic_size_t most_threads_running;
+enum { MAX_THREADS = 256 };
 
 void fail_at(const char *file, int line, const char *condition)
 {
@@ -31,9 +28,6 @@ TCase *add_case(Suite *suite, const char *name, const char *tags, const TTest *c
 pthread_t start_thread(void *(*body)(void *argument), void *argument)
 {
     pthread_t thread;
-    const size_t running = ++threads_running;
-    if (running > most_threads_running)
-        most_threads_running = running;
     REQUIRE(pthread_create(&thread, NULL, body, argument) == 0);
     return thread;
 }
@@ -42,7 +36,6 @@ void *join_thread(pthread_t thread)
 {
     void *result;
     REQUIRE(pthread_join(thread, &result) == 0);
-    threads_running--;
     return result;
 }
 

@@ -3,9 +3,6 @@
 
 enum { JOURNAL_BYTES = 256 };
 
-/* A further thread that makes roots may get a list for them, which passes to its successor. */
-enum { ROOT_LIST_BYTES = 256 };
-
 static char journal_text[JOURNAL_BYTES];
 _Thread_local struct oom_record oom_record;
 
@@ -131,6 +128,6 @@ tarn_heap_stats test_heap_stats(void)
 void require_nothing_held(void)
 {
     ck_assert_uint_eq(test_pool_stats(NULL).pools, 0);
-    tarn_heap_trim(); /* Empties the quarantine and the queues of foreign destroys. */
-    ck_assert_uint_le(test_heap_stats().held_bytes, most_threads_running * ROOT_LIST_BYTES);
+    tarn_heap_trim(); /* Empties the quarantine and the backlogs. */
+    ck_assert_uint_eq(test_heap_stats().held_bytes, 0);
 }

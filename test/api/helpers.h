@@ -78,9 +78,6 @@ struct oom_record {
 extern _Thread_local struct oom_record oom_record;
 void record_oom(tarn_pool *pool, size_t size);
 
-/* The peak of threads that start_thread has started and join_thread has not yet joined. */
-extern atomic_size_t most_threads_running;
-
 pthread_t start_thread(void *(*body)(void *argument), void *argument);
 void *join_thread(pthread_t thread);
 void *run_in_thread(void *(*body)(void *argument), void *argument);
@@ -94,8 +91,7 @@ int wait_for(pid_t child);
 tarn_pool_stats test_pool_stats(const tarn_pool *pool);
 tarn_heap_stats test_heap_stats(void);
 
-/* Requires that no pool is alive and that no memory is held beyond what each thread keeps for good.
- */
+/* Requires that no pool is alive and that no memory is held. */
 void require_nothing_held(void);
 
 #endif

@@ -4,7 +4,10 @@
 #include "os/os.h"
 #include "pool/extra.h"
 #include "pool/verify.h"
+#include "profile/samples.h"
+#include "thread/thread.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -77,14 +80,48 @@ START_TEST(samples_die_with_their_memory)
     ck_assert_double_eq(profile_totals().live_bytes, MIB + 480);
     tarn_free(root, large, MIB);
     tarn_free(root, small, 64);
-    ck_assert_double_eq(profile_totals().live_bytes, 416);
+    ck_assert_double_eq(profile_totals().live_bytes, 480); /* the small one is still held */
     tarn_pool_clear(child);
-    ck_assert_double_eq(profile_totals().live_bytes, 32);
+    ck_assert_double_eq(profile_totals().live_bytes, 96);
     tarn_profile_stop();
     tarn_pool_destroy(root);
     const struct totals totals = profile_totals();
     ck_assert(totals.live_count == 0 && totals.live_bytes == 0);
     ck_assert(totals.count == 5 && totals.bytes == MIB + 480);
+}
+END_TEST
+
+static const void *filler_return_address;
+
+/* Frees each piece once a newer one lies beyond it, so that its memory cannot be used again. */
+__attribute__((noinline)) static void fill_and_free(tarn_pool *pool, size_t total_bytes)
+{
+    enum { PIECE_BYTES = 512 };
+    filler_return_address = __builtin_return_address(0);
+    void *previous = NULL;
+    for (size_t bytes = 0; bytes < total_bytes; bytes += PIECE_BYTES) {
+        void *const piece = filled(pool, PIECE_BYTES, 1);
+        tarn_free(pool, previous, PIECE_BYTES);
+        previous = piece;
+    }
+}
+
+START_TEST(the_profile_names_the_code_that_filled_a_pool_with_freed_memory)
+{
+    const size_t mean_bytes = 4 * KIB;
+    ck_assert_int_eq(tarn_profile_start(mean_bytes), 0);
+    tarn_pool *const pool = new_pool(NULL);
+    fill_and_free(pool, 8 * MIB);
+    char frame[32];
+    snprintf(frame, sizeof frame, "%" PRIxPTR, (uintptr_t)filler_return_address);
+    const char *const text = profile_text();
+    double live_bytes = 0;
+    for (const char *match = text; (match = strstr(match + 1, frame));) {
+        const char *const line = memrchr(text, '\n', (size_t)(match - text));
+        live_bytes += strtod(strchr(line, ':') + 1, NULL);
+    }
+    require_near(live_bytes, 8 * MIB, mean_bytes);
+    tarn_pool_destroy(pool);
 }
 END_TEST
 
@@ -248,6 +285,20 @@ static uint64_t read_clock(void)
     return clock_ms;
 }
 
+/* It is called too often to write a profile. */
+static bool has_live_samples(void)
+{
+    struct tn_bucket buckets[16];
+    struct tn_thread *const self = tn_thread_enter();
+    const size_t count = tn_samples_copy_buckets(buckets, COUNT_OF(buckets));
+    tn_thread_leave(self);
+    REQUIRE(count < COUNT_OF(buckets));
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += buckets[i].live.bytes;
+    return bytes > 0;
+}
+
 /* Allocates and frees, with `pause_ms` before each piece. Returns how many pieces were sampled. */
 static size_t count_samples(tarn_pool *pool, size_t pieces, size_t piece_bytes, unsigned pause_ms)
 {
@@ -255,8 +306,13 @@ static size_t count_samples(tarn_pool *pool, size_t pieces, size_t piece_bytes, 
     for (size_t i = 0; i < pieces; i++) {
         clock_ms += pause_ms;
         void *const memory = tarn_alloc(pool, piece_bytes);
-        samples += pool->extra && pool->extra->sampling.samples;
-        tarn_free(pool, memory, piece_bytes);
+        /* A sample needs an extra, which is quick to look for, and which a clear ends. */
+        if (tn_extra_of(pool)) {
+            samples += has_live_samples();
+            tarn_pool_clear(pool);
+        } else {
+            tarn_free(pool, memory, piece_bytes);
+        }
     }
     return samples;
 }
@@ -331,6 +387,8 @@ Suite *test_suite(void)
     ADD_CASE(suite, "basics", NULL, the_profiler_starts_stops_and_forgets,
              samples_die_with_their_memory, sampling_leaves_memory_and_figures_right,
              a_clear_keeps_what_a_sampled_pool_was_given);
+    ADD_CASE(suite, "stacks", TAG_GLIBC,
+             the_profile_names_the_code_that_filled_a_pool_with_freed_memory);
     TCase *const estimates =
         ADD_CASE(suite, "estimates", TAG_SLOW, cumulative_figures_are_unbiased_across_threads,
                  the_profiler_restarts_while_threads_work);

@@ -1,22 +1,29 @@
 /* What other threads are made to wait for when the ceiling falls. */
-#include "allocator/thread.h"
 #include "heap/budget.h"
 #include "os/os.h"
 #include "stress/kernel.h"
 
 static uint64_t clock_ms = 1;
-static size_t releases;
-static bool was_first_on_a_visit;
+static atomic_size_t releases;
 
 static uint64_t read_clock(void)
 {
     return clock_ms;
 }
 
+static void *stand_by(void *unused)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    use_memory(pool, MIB, KIB);
+    tarn_pool_destroy(pool);
+    return unused;
+}
+
+/* Has another thread do a whole request in the middle of the first release. */
 static bool note_release(enum tn_os_call call)
 {
     if (call == TN_OS_RELEASE && releases++ == 0)
-        was_first_on_a_visit = tn_thread_is_at_registry();
+        run_in_thread(stand_by, NULL);
     return false;
 }
 
@@ -39,7 +46,6 @@ START_TEST(the_page_heaps_excess_goes_while_other_threads_run)
     for (; clock_ms < 4 * TN_EPOCH_MS; clock_ms += 10)
         use_once(0);
     ck_assert_uint_gt(releases, 0);
-    ck_assert(!was_first_on_a_visit);
     ck_assert_uint_le(test_heap_stats().free_bytes, tarn_heap_max_free());
 }
 END_TEST

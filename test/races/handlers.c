@@ -1,8 +1,8 @@
 /* Signal handlers and fork handlers that run while threads are stopped. */
-#include "allocator/thread.h"
 #include "os/os.h"
 #include "stress/churn.h"
 #include "stress/kernel.h"
+#include "thread/thread.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@ static void await(const atomic_bool *flag)
 }
 
 static tarn_pool *victim;
-static atomic_bool is_ready, is_visit_on, has_begun, has_ended;
+static atomic_bool is_ready, is_stop_on, has_begun, has_ended;
 
 static void destroy_victim(int number)
 {
@@ -32,39 +32,37 @@ static void *be_signalled_at_a_closed_gate(void *unused)
 {
     tarn_pool_destroy(new_pool(NULL));
     is_ready = true;
-    await(&is_visit_on);
-    struct tn_gate *const gate = &tn_own_thread->gate;
-    gate->inside = true;
+    await(&is_stop_on);
+    tn_own_thread->is_outside = false;
     raise(SIGUSR1);
-    tn_gate_leave(gate);
+    tn_gate_leave(tn_own_thread);
     return unused;
 }
 
-static void *wait_for_the_registry(void *unused)
+static void *wait_to_trim(void *unused)
 {
     is_ready = true;
-    await(&is_visit_on);
+    await(&is_stop_on);
     tarn_heap_trim();
     return unused;
 }
 
-START_TEST(a_signal_handler_changes_nothing_under_another_threads_visit)
+START_TEST(a_signal_handler_changes_nothing_while_threads_are_stopped)
 {
     REQUIRE(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = destroy_victim}, NULL) == 0);
     victim = new_pool(NULL);
     new_pool(victim);
-    const pthread_t thread =
-        start_thread(_i ? wait_for_the_registry : be_signalled_at_a_closed_gate, NULL);
+    const pthread_t thread = start_thread(_i ? wait_to_trim : be_signalled_at_a_closed_gate, NULL);
     await(&is_ready);
-    REQUIRE(tn_visit_begin(NULL) != NULL);
-    is_visit_on = true;
+    REQUIRE(tn_threads_stop());
+    is_stop_on = true;
     tn_os_sleep_us(PAUSE_US);
     if (_i)
         pthread_kill(thread, SIGUSR1);
     await(&has_begun);
     tn_os_sleep_us(PAUSE_US);
     const bool has_ended_early = has_ended;
-    tn_visit_end();
+    tn_threads_resume();
     join_thread(thread);
     ck_assert(has_ended && !has_ended_early);
     ck_assert_uint_eq(test_pool_stats(NULL).pools, 0);
@@ -164,50 +162,16 @@ START_TEST(a_fork_within_a_fork_leaves_tarn_running)
 }
 END_TEST
 
-static void *stay_in_the_unwinder(void *unused)
-{
-    new_pool(NULL);
-    tn_own_thread->sampler.is_busy = true;
-    is_ready = true;
-    await(&has_ended);
-    return unused;
-}
-
-static void *require_sampling(void *unused)
-{
-    new_pool(NULL);
-    REQUIRE(!tn_own_thread->sampler.is_busy);
-    return unused;
-}
-
-/* The child's new thread takes over the record of the one that is gone. */
-START_TEST(a_fork_during_a_sample_leaves_no_thread_unsampled)
-{
-    const pthread_t thread = start_thread(stay_in_the_unwinder, NULL);
-    await(&is_ready);
-    const pid_t child = fork();
-    if (child == 0) {
-        run_in_thread(require_sampling, NULL);
-        _exit(0);
-    }
-    has_ended = true;
-    join_thread(thread);
-    ck_assert_int_eq(wait_for(child), 0);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("handlers");
     TCase *const anywhere = ADD_CASE(suite, "anywhere", NULL, NULL);
-    tcase_add_loop_test(anywhere, a_signal_handler_changes_nothing_under_another_threads_visit, 0,
-                        1);
+    tcase_add_loop_test(anywhere, a_signal_handler_changes_nothing_while_threads_are_stopped, 0, 1);
     tcase_add_loop_test(anywhere, older_fork_handlers_may_use_tarn, 0, 2);
     /* ThreadSanitizer holds a signal back from a thread that waits for a mutex; and neither it nor
-     * qemu can fork within a fork, or start a thread after one. */
+     * qemu can fork within a fork. */
     TCase *const native =
-        ADD_CASE(suite, "native", TAG_NATIVE, a_fork_within_a_fork_leaves_tarn_running,
-                 a_fork_during_a_sample_leaves_no_thread_unsampled);
-    tcase_add_loop_test(native, a_signal_handler_changes_nothing_under_another_threads_visit, 1, 2);
+        ADD_CASE(suite, "native", TAG_NATIVE, a_fork_within_a_fork_leaves_tarn_running);
+    tcase_add_loop_test(native, a_signal_handler_changes_nothing_while_threads_are_stopped, 1, 2);
     return suite;
 }

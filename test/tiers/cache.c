@@ -1,231 +1,230 @@
-/* A thread's cache over the real heap, with no thread around it. */
+/* One cache and its quota, over the real heap, with no thread around it. */
 #include "allocator/cache.h"
 #include "heap/heap.h"
+#include "heap/quota.h"
 #include "tiers/fixture.h"
 
+/* So few that every search sees all the larger nodes. */
+enum { NODES = 16 };
+
 static struct tn_cache cache;
-static size_t held_bytes;
 
-static void set_max_free(size_t bytes)
+/* What the cache should have. A size of 0 marks a vacant place. */
+static struct {
+    struct tn_block *block;
+    size_t bytes;
+} model[NODES];
+
+static struct tn_block *new_block(size_t bytes)
 {
-    tn_cache_set_max_free(bytes);
-    tn_cache_follow_max_free(&cache);
+    struct tn_block *const block =
+        bytes < TN_PAGE_BYTES
+            ? tn_central_take(tn_class_of(bytes), 1).first
+            : (void *)tn_span_start(tn_pages_take(bytes >> TN_PAGE_SHIFT, TN_SPAN_WHOLE,
+                                                  &(struct tn_page_request){0}));
+    *tn_node_of(block) = (tarn_memnode){.marked_bytes = bytes};
+    return block;
 }
 
-static struct tn_block **stamp_of(tarn_memnode *node)
+static bool try_push(size_t i, size_t bytes, size_t max_free)
 {
-    return (struct tn_block **)tn_node_end(node) - 1;
+    struct tn_block *const block = new_block(bytes);
+    const bool has_room = tn_cache_make_room(&cache, bytes, max_free);
+    block->owner = has_room ? model : NULL;
+    REQUIRE(tn_cache_push(&cache, block, bytes) == has_room);
+    model[i].block = block;
+    model[i].bytes = has_room ? bytes : 0;
+    tn_chain_give_to_heap(has_room ? NULL : block);
+    return has_room;
 }
 
-/* Adds a node to a chain. */
-static void take(struct tn_block **chain, size_t bytes)
+static size_t model_bytes(void)
 {
-    tarn_memnode *const node = tn_cache_take(&cache, &(struct tn_node_request){.bytes = bytes});
-    REQUIRE(node && !node->block.owner);
-    REQUIRE(tn_node_bytes(node) >= bytes && tn_node_bytes(node) <= bytes + bytes / 4);
-    node->block = (struct tn_block){.next = *chain, .owner = chain};
-    *chain = *stamp_of(node) = &node->block;
-    held_bytes += tn_node_bytes(node);
+    size_t bytes = 0;
+    for (size_t i = 0; i < NODES; i++)
+        bytes += model[i].bytes;
+    return bytes;
 }
 
-static void give(struct tn_block **chain)
+/* Takes nodes that have left the cache off the model, and frees them. */
+static void retire(struct tn_block *chain)
 {
-    for (struct tn_block *block = *chain; block; block = block->next) {
-        REQUIRE(block->owner == chain && *stamp_of(tn_node_of(block)) == block);
-        held_bytes -= tn_node_bytes(tn_node_of(block));
+    for (struct tn_block *block = chain; block; block = block->next) {
+        size_t i = 0;
+        while (model[i].block != block || model[i].bytes == 0)
+            REQUIRE(++i < NODES);
+        REQUIRE(model[i].bytes == tn_node_bytes(tn_node_of(block)));
+        model[i].bytes = 0;
     }
-    tn_cache_give(&cache, *chain);
-    *chain = NULL;
+    tn_chain_give_to_heap(chain);
 }
 
-static void cycle(size_t total_bytes, size_t node_bytes)
+/* Of a size class, of a few pages, around the largest that has a bin, or larger. */
+static size_t random_block_bytes(void)
 {
-    struct tn_block *chain = NULL;
-    for (size_t bytes = 0; bytes < total_bytes; bytes += node_bytes)
-        take(&chain, node_bytes);
-    give(&chain);
+    const size_t pages[] = {0, 1 + random_below(3), TN_INDEXED_PAGES - 1 + random_below(3),
+                            TN_INDEXED_PAGES + random_below(100)};
+    const size_t bytes = pages[random_below(COUNT_OF(pages))] * TN_PAGE_BYTES;
+    return bytes ? bytes : tn_class_bytes[random_below(TN_CLASS_COUNT)];
 }
 
-static void require_totals(void)
+static void check_take(struct tn_node_request request)
 {
-    const struct tn_central_totals central = tn_central_totals();
-    const struct tn_page_totals pages = tn_pages_totals();
-    const size_t free_bytes = tn_cache_free_bytes(&cache);
-    REQUIRE(held_bytes + free_bytes + central.slot_bytes + central.fragment_bytes ==
-            pages.out_bytes);
-    REQUIRE(free_bytes <= tn_cache_credit_bytes(&cache));
-    REQUIRE(tn_cache_credit_bytes(&cache) + central.credit_bytes == tn_budget_granted());
-    REQUIRE(tn_budget_granted() + pages.free_bytes <= tn_budget_ceiling());
-    REQUIRE_SOUND(tn_cache_verify(&cache));
-    REQUIRE_SOUND(tn_central_verify());
+    const bool has_leeway = !request.is_exact && request.bytes > TN_INDEXED_BYTES;
+    const size_t most_bytes = request.bytes + (has_leeway ? request.bytes / 4 : 0);
+    size_t best_bytes = SIZE_MAX;
+    for (size_t i = 0; i < NODES; i++)
+        if (model[i].bytes >= request.bytes)
+            best_bytes = tn_min(best_bytes, model[i].bytes);
+    tarn_memnode *const node = tn_cache_take(&cache, &request);
+    REQUIRE((node != NULL) == (best_bytes <= most_bytes));
+    if (node) {
+        REQUIRE(tn_node_bytes(node) == best_bytes);
+        node->block.next = NULL;
+        retire(&node->block);
+    }
+}
+
+static void check_evict(size_t room_bytes)
+{
+    struct tn_block *evicted = NULL;
+    tn_cache_evict(&cache, room_bytes, &evicted);
+    REQUIRE(cache.room_bytes >= room_bytes);
+    /* The last to go was needed. */
+    REQUIRE(!evicted || cache.room_bytes - tn_node_bytes(tn_node_of(evicted)) < room_bytes);
+    retire(evicted);
+}
+
+static void check_narrow(size_t quota_bytes)
+{
+    struct tn_block *evicted = NULL;
+    const size_t expected_bytes = tn_min(quota_bytes, cache.quota_bytes);
+    tn_cache_narrow(&cache, quota_bytes, &evicted);
+    REQUIRE(cache.quota_bytes == expected_bytes);
+    retire(evicted);
 }
 
 START_TEST(the_cache_agrees_with_a_model)
 {
     begin_round(_i);
-    static const size_t ceilings[] = {64 * MIB, MIB, 40 * KIB, 0};
-    const bool is_adaptive = _i % 2;
-    tn_budget_fix_ceiling(ceilings[_i / 2]);
-    tn_cache_reset(&cache);
-    struct tn_block *chains[8] = {NULL};
-    for (size_t step = 0; step < 2000; step++) {
-        struct tn_block **const chain = &chains[random_below(COUNT_OF(chains))];
-        const size_t bytes = tn_block_bytes_for(random_size(step % 4 ? 8 * KIB : MIB));
-        if (random_below(3) == 0)
-            give(chain);
+    const size_t max_free = _i == 1 ? 2 * MIB : TARN_UNLIMITED;
+    const size_t ceiling = _i == 2 ? 3 * MIB : 64 * MIB;
+    tn_budget_fix_ceiling(ceiling);
+    for (size_t step = 0; step < 10000; step++) {
+        const size_t i = random_below(NODES);
+        const size_t bytes = random_block_bytes();
+        const size_t wanted_bytes = model_bytes() + bytes;
+        if (model[i].bytes == 0)
+            REQUIRE(try_push(i, bytes, max_free) || wanted_bytes > tn_min(max_free, ceiling / 2));
+        else if (random_below(10))
+            check_take((struct tn_node_request){.bytes = bytes, .is_exact = random_below(2)});
         else
-            for (size_t count = random_size(1 + 32 * KIB / bytes); count > 0; count--)
-                take(chain, bytes);
-        if (random_below(100) == 0) {
-            const size_t kept_bytes = random_size(4 * MIB) - 1;
-            if (is_adaptive)
-                tn_cache_shed(&cache, kept_bytes);
-            else
-                set_max_free(kept_bytes);
-            REQUIRE(tn_cache_credit_bytes(&cache) <= kept_bytes);
-        }
-        require_totals();
+            (random_below(2) ? check_evict : check_narrow)(random_below(cache.quota_bytes + 1));
+        REQUIRE(tn_cache_free_bytes(&cache) == model_bytes());
+        REQUIRE(cache.quota_bytes <= tn_min(max_free, ceiling));
+        REQUIRE(cache.quota_bytes + tn_central_totals().quota_bytes == tn_budget_granted());
+        REQUIRE_SOUND(tn_cache_verify(&cache, 0));
     }
-    for (size_t i = 0; i < COUNT_OF(chains); i++)
-        give(&chains[i]);
-    tn_cache_reset(&cache);
-    tn_central_flush();
+    check_narrow(0);
+    tn_central_shed();
     REQUIRE(tn_pages_totals().out_bytes == 0 && tn_budget_granted() == 0);
 }
 END_TEST
 
-START_TEST(a_warm_cycle_stays_out_of_the_heap)
+START_TEST(every_size_has_a_bin_of_its_own)
 {
-    const size_t node_bytes = _i < (int)TN_CLASS_COUNT ? tn_class_bytes[_i] : 2 * TN_PAGE_BYTES;
-    tn_cache_reset(&cache);
-    cycle(32 * KIB, node_bytes);
-    const size_t free_bytes = tn_cache_free_bytes(&cache);
-    REQUIRE(free_bytes >= 32 * KIB);
-    struct tn_block *chain = NULL;
-    while (held_bytes < 32 * KIB) {
-        take(&chain, node_bytes);
-        REQUIRE(held_bytes + tn_cache_free_bytes(&cache) == free_bytes);
+    size_t last_bin = 0;
+    for (size_t bytes = tn_block_bytes_for(1); bytes <= TN_INDEXED_BYTES;
+         bytes = tn_block_bytes_for(bytes + 1)) {
+        REQUIRE(tn_bin_of(bytes) > last_bin && tn_bin_of(bytes) < TN_BIN_COUNT);
+        last_bin = tn_bin_of(bytes);
     }
 }
 END_TEST
 
-START_TEST(bins_stay_short_and_leave_room_for_nodes)
+START_TEST(a_quota_widens_in_few_steps_and_up_to_max_free)
 {
-    set_max_free(TARN_UNLIMITED);
-    cycle(4 * MIB, TN_SMALLEST_CLASS_BYTES);
-    ck_assert_uint_le(tn_cache_free_bytes(&cache), 256 * KIB);
-    set_max_free(32 * KIB);
-    cycle(MIB, TN_SMALLEST_CLASS_BYTES);
-    cycle(MIB, TN_PAGE_BYTES);
-    ck_assert_uint_ge(cache.index.bytes, 12 * KIB);
-    require_totals();
+    const size_t max_free = 4 * MIB + 100;
+    size_t steps = 0;
+    size_t booked_bytes = 0;
+    for (size_t last_bytes = 0; tn_cache_make_room(&cache, KIB, max_free); booked_bytes += KIB) {
+        REQUIRE(tn_cache_book(&cache, KIB));
+        steps += cache.quota_bytes != last_bytes;
+        last_bytes = cache.quota_bytes;
+    }
+    ck_assert_uint_eq(booked_bytes, 4 * MIB);
+    ck_assert_uint_le(cache.quota_bytes, max_free);
+    ck_assert_uint_le(steps, 64);
+    REQUIRE(!tn_cache_book(&cache, KIB));
+    REQUIRE_SOUND(tn_cache_verify(&cache, booked_bytes));
 }
 END_TEST
 
-START_TEST(a_full_cache_makes_room_for_a_new_size)
+/* Returns whether the quota grew. */
+static bool widen_by_a_page(size_t *quota_bytes)
 {
-    set_max_free(256 * KIB);
-    cycle(MIB, TN_PAGE_BYTES);
-    cycle(64 * KIB, 64 * KIB);
-    const size_t free_bytes = tn_cache_free_bytes(&cache);
-    cycle(512 * KIB, 512 * KIB); /* this could never fit, so it must evict nothing */
-    ck_assert_uint_eq(tn_cache_free_bytes(&cache), free_bytes);
-    ck_assert_ptr_nonnull(tn_cache_pop(&cache, 64 * KIB));
+    const size_t added_bytes = tn_quota_widen(*quota_bytes, TN_PAGE_BYTES, TN_PAGE_BYTES);
+    *quota_bytes += added_bytes;
+    return added_bytes > 0;
+}
+
+START_TEST(a_greedy_cache_leaves_some_to_the_next_and_to_the_heap)
+{
+    size_t quotas[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(quotas); i++)
+        while (widen_by_a_page(&quotas[i]))
+            continue;
+    ck_assert_uint_ge(quotas[0], TN_RESERVE_BYTES / 2);
+    ck_assert_uint_ge(quotas[1], 512 * KIB);
+    ck_assert_uint_le(tn_budget_granted(), TN_RESERVE_BYTES - TN_RESERVE_BYTES / TN_CEILING_PARTS);
 }
 END_TEST
 
-START_TEST(max_free_adapts_to_a_cycle_unless_it_is_set)
+START_TEST(caches_that_grow_together_share_evenly)
 {
-    tn_budget_fix_ceiling(TARN_UNLIMITED);
-    tn_cache_reset(&cache);
-    const size_t first_max_free = cache.max_free;
-    cycle(8 * MIB, 64 * KIB);
-    ck_assert_uint_le(tn_cache_free_bytes(&cache), first_max_free);
-    for (int i = 0; i < 3; i++)
-        cycle(8 * MIB, 64 * KIB);
-    ck_assert_uint_eq(tn_cache_free_bytes(&cache), 8 * MIB);
-    for (int i = 0; i < 3; i++)
-        cycle(100 * MIB, 256 * KIB);
-    ck_assert_uint_le(cache.max_free, 32 * MIB);
-    tn_cache_shed(&cache, 0);
-    ck_assert_uint_eq(cache.max_free, first_max_free);
-
-    set_max_free(2 * MIB);
-    for (int i = 0; i < 3; i++)
-        cycle(8 * MIB, 64 * KIB);
-    ck_assert_uint_eq(cache.max_free, 2 * MIB);
+    size_t quotas[200] = {0};
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = 0; i < COUNT_OF(quotas); i++)
+            has_grown |= widen_by_a_page(&quotas[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(quotas); i++)
+        REQUIRE(quotas[i] >= TN_RESERVE_BYTES / 2 / COUNT_OF(quotas));
+    ck_assert_uint_lt(tn_budget_granted(), TN_RESERVE_BYTES);
 }
 END_TEST
 
-START_TEST(max_free_grows_by_no_more_than_was_passed_down)
+START_TEST(eviction_takes_the_sizes_in_turn)
 {
-    tn_cache_reset(&cache);
-    const size_t cycle_bytes = 2 * cache.max_free;
-    cycle(cycle_bytes, 64 * KIB);
-    cycle(8 * cycle_bytes, 64 * KIB);
-    ck_assert_uint_le(cache.max_free, cycle_bytes);
-}
-END_TEST
-
-START_TEST(only_a_refusal_by_the_budget_starves)
-{
-    set_max_free(0);
-    cycle(64 * KIB, TN_PAGE_BYTES);
-    REQUIRE(!cache.is_starved && !tn_budget_had_refusals());
-    set_max_free(TARN_UNLIMITED);
-    tn_budget_fix_ceiling(0);
-    cycle(64 * KIB, TN_PAGE_BYTES);
-    REQUIRE(cache.is_starved && tn_budget_had_refusals());
-    tn_cache_reset(&cache);
-    tn_budget_fix_ceiling(2 * MIB);
-    cycle(4 * MIB, 64 * KIB);
-    REQUIRE(!cache.is_starved && tn_budget_had_refusals());
-}
-END_TEST
-
-START_TEST(a_cache_that_is_cut_off_leaves_the_heap_alone)
-{
-    cache.is_cut_off = true;
-    cycle(KIB, TN_SMALLEST_CLASS_BYTES);
-    cycle(64 * KIB, 2 * TN_PAGE_BYTES);
-    tn_cache_give_small(&cache, 0, tn_cache_take_small(&cache, 0));
-    REQUIRE(tn_pages_totals().mapped_bytes == 0 && tn_cache_free_bytes(&cache) == 0);
-}
-END_TEST
-
-START_TEST(exhaustion_leaves_the_cache_whole)
-{
-    begin_round(0);
-    tn_cache_reset(&cache);
-    refuse_after(TN_OS_MAP, 0);
-    for (size_t bytes = TN_SMALLEST_CLASS_BYTES; bytes <= MIB; bytes *= 2)
-        REQUIRE(!tn_cache_take(&cache, &(struct tn_node_request){.bytes = bytes}));
-    require_totals();
+    for (size_t i = 0; i < NODES; i++)
+        REQUIRE(try_push(i, (1 + i % 2) * TN_PAGE_BYTES, TARN_UNLIMITED));
+    const size_t full_bytes = model_bytes();
+    check_evict(cache.room_bytes + 1);
+    check_evict(cache.room_bytes + 1);
+    ck_assert_uint_eq(full_bytes - model_bytes(), 3 * TN_PAGE_BYTES);
 }
 END_TEST
 
 START_TEST(the_checker_notices_damage)
 {
-    tn_cache_reset(&cache);
-    cycle(TN_LARGEST_CLASS_BYTES, TN_LARGEST_CLASS_BYTES);
-    cycle(TN_PAGE_BYTES, TN_PAGE_BYTES);
-    struct tn_bin *const bin = &cache.bins[TN_CLASS_COUNT - 1];
-    REQUIRE_NOTICED(tn_cache_verify(&cache), bin->vacancies, bin->vacancies + 1, "count is wrong");
-    REQUIRE_NOTICED(tn_cache_verify(&cache), cache.bin_credit_bytes, 0, "credit is wrong");
-    REQUIRE_NOTICED(tn_cache_verify(&cache), cache.max_free, TN_PAGE_BYTES, "exceeds its max_free");
-    REQUIRE_NOTICED(tn_cache_verify(&cache), cache.index.bytes, 0, "total is wrong");
+    REQUIRE(try_push(0, TN_PAGE_BYTES, TARN_UNLIMITED) && try_push(1, MIB, TARN_UNLIMITED));
+    tarn_memnode *const large = tn_node_of(model[1].block);
+    REQUIRE_NOTICED(tn_cache_verify(&cache, 0), cache.room_bytes, cache.room_bytes + 1, "room");
+    REQUIRE_NOTICED(tn_cache_verify(&cache, 0), cache.free[1], model[0].block, "wrong bin");
+    REQUIRE_NOTICED(tn_cache_verify(&cache, 0), large->marked_bytes, 2 * MIB, "wrong bin");
+    REQUIRE_NOTICED(tn_cache_verify(&cache, 0), large->block.owner, model, "has an owner");
+    REQUIRE_BROKEN(tn_cache_verify(&cache, 1), "room");
 }
 END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *const suite = suite_create("thread cache");
-    ADD_ROUNDS(suite, "model", NULL, 8, the_cache_agrees_with_a_model);
-    ADD_ROUNDS(suite, "each size", NULL, TN_CLASS_COUNT + 1, a_warm_cycle_stays_out_of_the_heap);
-    ADD_CASE(suite, "cases", NULL, bins_stay_short_and_leave_room_for_nodes,
-             a_full_cache_makes_room_for_a_new_size, max_free_adapts_to_a_cycle_unless_it_is_set,
-             max_free_grows_by_no_more_than_was_passed_down, only_a_refusal_by_the_budget_starves,
-             a_cache_that_is_cut_off_leaves_the_heap_alone, exhaustion_leaves_the_cache_whole,
+    Suite *const suite = suite_create("cache");
+    ADD_ROUNDS(suite, "model", NULL, 3, the_cache_agrees_with_a_model);
+    ADD_CASE(suite, "cases", NULL, every_size_has_a_bin_of_its_own,
+             a_quota_widens_in_few_steps_and_up_to_max_free,
+             a_greedy_cache_leaves_some_to_the_next_and_to_the_heap,
+             caches_that_grow_together_share_evenly, eviction_takes_the_sizes_in_turn,
              the_checker_notices_damage);
     return suite;
 }

@@ -69,6 +69,8 @@ static unsigned take(struct holder *holder, unsigned size_class, unsigned count)
 static void give(struct holder *holder, unsigned size_class, unsigned count)
 {
     const struct tn_batch batch = tn_batch_split(&holder->batches[size_class], count);
+    if (!batch.first)
+        return;
     for (struct tn_block *block = batch.first; block; block = block->next) {
         REQUIRE(block->owner == holder && *stamp_of(block, size_class) == holder);
         block->owner = NULL;
@@ -81,7 +83,7 @@ static void give_all(struct holder *holder)
 {
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++)
         while (holder->batches[size_class].first)
-            give(holder, size_class, tn_central_batch_count(size_class));
+            give(holder, size_class, TN_BATCH_BLOCKS);
 }
 
 static void require_totals(size_t held_bytes)
@@ -89,15 +91,15 @@ static void require_totals(size_t held_bytes)
     const struct tn_central_totals totals = tn_central_totals();
     const struct tn_page_totals pages = tn_pages_totals();
     REQUIRE(held_bytes + totals.slot_bytes + totals.fragment_bytes == pages.out_bytes);
-    REQUIRE(totals.slot_bytes <= totals.credit_bytes && totals.credit_bytes == tn_budget_granted());
-    REQUIRE(totals.credit_bytes + pages.free_bytes <= tn_budget_ceiling());
+    REQUIRE(totals.slot_bytes <= totals.quota_bytes && totals.quota_bytes == tn_budget_granted());
+    REQUIRE(totals.quota_bytes + pages.free_bytes <= tn_budget_ceiling());
     REQUIRE_SOUND(tn_central_verify());
     REQUIRE_SOUND(tn_pages_verify());
 }
 
-static void require_empty_after_a_flush(void)
+static void require_empty_once_shed(void)
 {
-    tn_central_flush();
+    tn_central_shed();
     require_totals(0);
     REQUIRE(tn_pages_totals().out_bytes == 0 && tn_budget_granted() == 0);
 }
@@ -110,66 +112,56 @@ START_TEST(blocks_agree_with_a_model)
     for (size_t step = 0; step < 3000; step++) {
         struct holder *const holder = &holders[random_below(COUNT_OF(holders))];
         const unsigned size_class = (unsigned)random_below(TN_CLASS_COUNT);
-        const unsigned whole = tn_central_batch_count(size_class);
-        const unsigned count = random_below(2) ? whole : (unsigned)random_size(whole);
+        const unsigned count =
+            random_below(2) ? TN_BATCH_BLOCKS : (unsigned)random_size(TN_BATCH_BLOCKS);
         if (random_below(5) < (step / 300 % 2 ? 1U : 3U))
             REQUIRE(take(holder, size_class, count) > 0);
         else
             give(holder, size_class, count);
         if (random_below(500) == 0)
-            tn_central_flush();
+            tn_central_shed();
         require_totals(holders[0].bytes + holders[1].bytes + holders[2].bytes);
     }
     for (size_t i = 0; i < COUNT_OF(holders); i++)
         give_all(&holders[i]);
-    require_empty_after_a_flush();
+    require_empty_once_shed();
 }
 END_TEST
 
-START_TEST(a_whole_batch_passes_through_a_slot_untouched)
+START_TEST(a_batch_passes_through_a_slot_whole_or_in_parts)
 {
     const unsigned size_class = (unsigned)_i;
-    const unsigned whole = tn_central_batch_count(size_class);
-    const struct tn_batch batch = tn_central_take(size_class, whole);
+    const struct tn_batch batch = tn_central_take(size_class, TN_BATCH_BLOCKS);
     const struct tn_block *const second = batch.first->next;
     tn_central_give(size_class, batch);
-    REQUIRE(tn_central_totals().slot_bytes == (size_t)whole * tn_class_bytes[size_class]);
-
-    /* A smaller request leaves it whole. */
-    tn_central_give(size_class, tn_central_take(size_class, whole - 1));
-    const struct tn_batch again = tn_central_take(size_class, whole);
-    REQUIRE(again.first == batch.first && again.first->next == second && again.count == whole);
+    REQUIRE(tn_central_totals().slot_bytes == (size_t)batch.count * tn_class_bytes[size_class]);
+    REQUIRE(tn_central_take(size_class, 1).first == batch.first);
+    const struct tn_batch rest = tn_central_take(size_class, TN_BATCH_BLOCKS);
+    REQUIRE(rest.first == second && rest.count == batch.count - 1);
     REQUIRE(tn_central_totals().slot_bytes == 0);
 }
 END_TEST
 
-static size_t slots_after_traffic(unsigned size_class, size_t batches, unsigned taken_at_once)
+static size_t parked_after_traffic(unsigned size_class, size_t bytes)
 {
     struct holder holder = {0};
-    const unsigned whole = tn_central_batch_count(size_class);
-    while (holder.batches[size_class].count < batches * whole)
-        take(&holder, size_class, taken_at_once);
+    while (holder.bytes < bytes)
+        take(&holder, size_class, TN_BATCH_BLOCKS);
     give_all(&holder);
     require_totals(0);
-    return tn_central_totals().credit_bytes / whole / tn_class_bytes[size_class];
+    const size_t parked_bytes = tn_central_totals().slot_bytes;
+    require_empty_once_shed();
+    return parked_bytes;
 }
 
-START_TEST(slots_grow_with_misses_and_within_the_budget)
+START_TEST(slots_are_few_and_within_the_ceiling)
 {
     const unsigned size_class = (unsigned)_i;
-    const unsigned whole = tn_central_batch_count(size_class);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 5, 1), 0);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 3, whole), 3);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 3, whole), 3);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 5, 1), 3);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 5, whole), 5);
-    ck_assert_uint_gt(slots_after_traffic(size_class, 200, whole), 5);
-    ck_assert_uint_le(tn_budget_granted(), 512 * KIB);
-    require_empty_after_a_flush();
-    ck_assert_uint_eq(slots_after_traffic(size_class, 5, 1), 0);
-
-    tn_budget_fix_ceiling((size_t)2 * whole * tn_class_bytes[size_class] + 1);
-    ck_assert_uint_eq(slots_after_traffic(size_class, 5, whole), 2);
+    ck_assert_uint_le(parked_after_traffic(size_class, 8 * MIB), MIB);
+    tn_budget_fix_ceiling(100 * KIB);
+    ck_assert_uint_gt(parked_after_traffic(size_class, MIB), 0);
+    tn_budget_fix_ceiling(0);
+    ck_assert_uint_eq(parked_after_traffic(size_class, MIB), 0);
 }
 END_TEST
 
@@ -197,20 +189,12 @@ START_TEST(exhaustion_gives_what_there_is)
     const unsigned size_class = (unsigned)_i;
     take(&holder, size_class, 1);
     refuse_after(TN_OS_MAP, 0);
-    while (take(&holder, size_class, tn_central_batch_count(size_class)) > 0)
+    while (take(&holder, size_class, TN_BATCH_BLOCKS) > 0)
         continue;
     REQUIRE(tn_pages_totals().returned_bytes == 0);
     require_totals(holder.bytes);
     give_all(&holder);
-    require_empty_after_a_flush();
-}
-END_TEST
-
-START_TEST(a_block_from_elsewhere_is_dropped)
-{
-    struct tn_block stranger = {.next = tn_central_take(0, 1).first};
-    tn_central_give(0, (struct tn_batch){&stranger, 2});
-    require_empty_after_a_flush();
+    require_empty_once_shed();
 }
 END_TEST
 
@@ -220,13 +204,13 @@ static void *trade_blocks(void *seeds)
     struct holder holder = {0};
     for (size_t step = 0; step < 5000; step++) {
         const unsigned size_class = (unsigned)(test_random(&state) % 2);
-        const unsigned count = tn_central_batch_count(size_class) - (step % 3 == 0);
+        const unsigned count = TN_BATCH_BLOCKS - (step % 3 == 0);
         if (test_random(&state) % 2)
             take(&holder, size_class, count);
         else
             give(&holder, size_class, count);
         if (step % 500 == 0)
-            tn_central_flush();
+            tn_central_shed();
     }
     give_all(&holder);
     return NULL;
@@ -237,20 +221,20 @@ START_TEST(threads_never_get_the_same_block)
     atomic_uint seeds = 0;
     tn_budget_fix_ceiling(256 * KIB);
     run_in_threads(4, trade_blocks, &seeds);
-    require_empty_after_a_flush();
+    require_empty_once_shed();
 }
 END_TEST
 
 START_TEST(the_checker_notices_damage)
 {
     const unsigned size_class = TN_CLASS_COUNT - 1;
-    const struct tn_batch parked = tn_central_take(size_class, tn_central_batch_count(size_class));
+    const struct tn_batch parked = tn_central_take(size_class, TN_BATCH_BLOCKS);
     struct tn_span *const span = tn_pages_span_of(tn_central_take(size_class, 1).first);
     tn_central_give(size_class, parked);
     REQUIRE_NOTICED(tn_central_verify(), span->used_blocks, 2, "do not add up");
     REQUIRE_NOTICED(tn_central_verify(), span->size_class, 0, "wrong list");
     REQUIRE_NOTICED(tn_central_verify(), span->unused_blocks, NULL, "wrong list");
-    REQUIRE_NOTICED(tn_central_verify(), parked.first->next, NULL, "no whole batch");
+    REQUIRE_NOTICED(tn_central_verify(), parked.first->next, NULL, "count is wrong");
     REQUIRE_NOTICED(tn_central_verify(), *span->link.back, NULL, "totals are wrong");
 }
 END_TEST
@@ -259,12 +243,12 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("central cache");
     ADD_CASE(suite, "blocks", NULL, each_size_gets_the_smallest_block_that_holds_it,
-             a_batch_splits_at_every_place, a_block_from_elsewhere_is_dropped,
-             threads_never_get_the_same_block, the_checker_notices_damage);
+             a_batch_splits_at_every_place, threads_never_get_the_same_block,
+             the_checker_notices_damage);
     ADD_ROUNDS(suite, "model", NULL, 2 * PAGE_SIZES, blocks_agree_with_a_model);
     ADD_ROUNDS(suite, "each class", NULL, TN_CLASS_COUNT,
-               a_whole_batch_passes_through_a_slot_untouched,
-               slots_grow_with_misses_and_within_the_budget, a_page_is_filled_before_another_is_cut,
+               a_batch_passes_through_a_slot_whole_or_in_parts,
+               slots_are_few_and_within_the_ceiling, a_page_is_filled_before_another_is_cut,
                exhaustion_gives_what_there_is);
     return suite;
 }

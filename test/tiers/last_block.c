@@ -6,6 +6,8 @@
 
 #include <unistd.h>
 
+#define LONG_TAG "a tag that is too long for the header"
+
 static struct tn_batch hoard;
 
 static void exhaust_the_heap(void)
@@ -20,19 +22,20 @@ static void exhaust_the_heap(void)
 
 static void end_exhaustion(void)
 {
-    tn_central_give(0, hoard);
+    while (hoard.first)
+        tn_central_give(0, tn_batch_split(&hoard, TN_BATCH_BLOCKS));
     stop_refusing(TN_OS_MAP);
     REQUIRE_SOUND(tn_verify_all());
 }
 
-/* A watched pool has its extra record from the start, so this is for native runs. */
 START_TEST(whatever_needs_the_extra_record_fails_cleanly)
 {
     begin_round(0);
     tarn_pool *const pool = new_pool(NULL);
     tarn_pool_set_oom_handler(pool, record_oom);
+    filled(pool, 1, 1);
     exhaust_the_heap();
-    REQUIRE_FAILS(tarn_pool_set_tag(pool, "tag"), -1, ENOMEM);
+    REQUIRE_FAILS(tarn_pool_set_tag(pool, LONG_TAG), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_set_data(pool, "key", pool), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_set_limit(pool, MIB), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_uuid(pool), NULL, ENOMEM);
@@ -40,8 +43,9 @@ START_TEST(whatever_needs_the_extra_record_fails_cleanly)
     REQUIRE_FAILS(tarn_pool_adopt_process(pool, getpid(), TARN_PROCESS_WAIT), -1, ENOMEM);
     REQUIRE(oom_record.calls == 6 && oom_record.pool == pool);
     REQUIRE(tarn_pool_set_tag(pool, NULL) == 0 && tarn_pool_set_limit(pool, TARN_UNLIMITED) == 0);
+    REQUIRE(!tarn_pool_tag(pool) && tarn_pool_set_tag(pool, "short") == 0);
     end_exhaustion();
-    REQUIRE(!tarn_pool_tag(pool) && tarn_pool_set_tag(pool, "tag") == 0);
+    REQUIRE(tarn_pool_set_tag(pool, LONG_TAG) == 0);
     tarn_pool_destroy(pool);
     require_nothing_held();
 }
@@ -51,15 +55,13 @@ static void *move_under(void *parent)
 {
     tarn_pool *const pool = new_pool(NULL);
     exhaust_the_heap();
-    REQUIRE_FAILS(tarn_pool_reparent(pool, parent), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_create(parent), NULL, ENOMEM);
-    REQUIRE(tarn_pool_parent(pool) == NULL);
-    end_exhaustion();
     REQUIRE(tarn_pool_reparent(pool, parent) == 0);
+    end_exhaustion();
     return NULL;
 }
 
-START_TEST(a_guest_that_can_get_no_list_fails_cleanly)
+START_TEST(a_move_needs_no_memory)
 {
     begin_round(0);
     tarn_pool *const parent = new_pool(NULL);
@@ -81,9 +83,53 @@ START_TEST(a_failed_node_does_not_keep_its_allocator_alive)
     tarn_allocator *const allocator = new_allocator();
     exhaust_the_heap();
     REQUIRE_FAILS(tarn_allocator_alloc(allocator, 1), NULL, ENOMEM);
+    ck_assert_uint_eq(allocator->references, 1);
     tarn_allocator_destroy(allocator);
-    REQUIRE(tn_explicit_next(NULL) == NULL);
     end_exhaustion();
+}
+END_TEST
+
+/* Setting an owner cannot fail. */
+START_TEST(owners_with_no_extra_destroy_only_their_own_allocators)
+{
+    begin_round(0);
+    tarn_pool *const owners[] = {new_pool(NULL), new_pool(NULL)};
+    tarn_allocator *const allocators[] = {new_allocator(), new_allocator()};
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        new_pool_with(NULL, allocators[i]); /* keeps it readable */
+    exhaust_the_heap();
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        tarn_allocator_set_owner(allocators[i], owners[i]);
+    end_exhaustion();
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        REQUIRE(tarn_allocator_max_free(allocators[i]) == TARN_UNLIMITED);
+        tarn_pool_destroy(owners[i]);
+        REQUIRE(tarn_allocator_max_free(allocators[i]) == 0);
+    }
+}
+END_TEST
+
+/* A thread that can get no record works as a guest, and tries again at its next call. */
+static void *work_without_a_record(void *parent)
+{
+    tarn_pool *const pool = new_pool(parent);
+    use_memory(pool, 20 * KIB, 100);
+    REQUIRE(tn_thread_is_guest(tn_own_thread));
+    stop_refusing(TN_OS_MAP);
+    tarn_pool_destroy(pool);
+    REQUIRE(!tn_thread_is_guest(tn_own_thread));
+    return NULL;
+}
+
+START_TEST(a_thread_needs_no_record)
+{
+    begin_round(0);
+    tarn_pool *const parent = new_pool(NULL);
+    refuse_after(TN_OS_MAP, 0);
+    run_in_thread(work_without_a_record, parent);
+    REQUIRE_SOUND(tn_verify_all());
+    tarn_pool_destroy(parent);
+    require_nothing_held();
 }
 END_TEST
 
@@ -91,7 +137,8 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("last block");
     ADD_CASE(suite, "pools", TAG_NATIVE, whatever_needs_the_extra_record_fails_cleanly,
-             a_guest_that_can_get_no_list_fails_cleanly);
-    ADD_CASE(suite, "allocators", NULL, a_failed_node_does_not_keep_its_allocator_alive);
+             a_move_needs_no_memory, a_thread_needs_no_record);
+    ADD_CASE(suite, "allocators", NULL, a_failed_node_does_not_keep_its_allocator_alive,
+             owners_with_no_extra_destroy_only_their_own_allocators);
     return suite;
 }

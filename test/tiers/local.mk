@@ -35,9 +35,6 @@ test_tiers_lookup_LDADD = $(TIER_SUITE_LIBS)
 SUITES += test/tiers/meta
 test_tiers_meta_LDADD = $(TIER_SUITE_LIBS)
 
-SUITES += test/tiers/node_index
-test_tiers_node_index_LDADD = $(TIER_SUITE_LIBS)
-
 SUITES += test/tiers/os
 test_tiers_os_LDADD = $(TIER_SUITE_LIBS)
 
@@ -58,6 +55,9 @@ test_tiers_samples_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/span_set
 test_tiers_span_set_LDADD = $(TIER_SUITE_LIBS)
+
+SUITES += test/tiers/thread_cache
+test_tiers_thread_cache_LDADD = $(TIER_SUITE_LIBS)
 
 SUITES += test/tiers/verify
 test_tiers_verify_LDADD = $(TIER_SUITE_LIBS)

@@ -1,5 +1,5 @@
 /* The profile's table of stacks and live samples, with made-up stacks and addresses. */
-#include "heap/samples.h"
+#include "profile/samples.h"
 #include "tiers/fixture.h"
 
 /* So many that some share a chain of either hash table. */
@@ -41,7 +41,8 @@ START_TEST(buckets_agree_with_a_model)
     tn_samples_end_all(&lists[0]);
 
     ck_assert_uint_eq(tn_samples_bucket_count(), STACKS);
-    tn_samples_copy_buckets(copies);
+    ck_assert_uint_eq(tn_samples_copy_buckets(copies, 1), 1);
+    ck_assert_uint_eq(tn_samples_copy_buckets(copies, STACKS), STACKS);
     for (const struct tn_bucket *copy = copies; copy < copies + STACKS; copy++) {
         const struct tn_bucket *const expected =
             &model[(uintptr_t)copy->stack.frames[1] * 2 + copy->stack.depth - 2];
@@ -59,7 +60,7 @@ START_TEST(a_sample_with_no_record_is_dropped_whole)
     begin_round(0);
     refuse_after(TN_OS_MAP, (size_t)_i); /* the bucket's, then the sample's */
     add(0, lists, 0);
-    tn_samples_copy_buckets(copies);
+    tn_samples_copy_buckets(copies, STACKS);
     REQUIRE(!lists[0] && copies[0].live.bytes == 0 && copies[0].cumulative.bytes == 0);
 }
 END_TEST

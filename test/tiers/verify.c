@@ -3,7 +3,8 @@
 #include "pool/verify.h"
 #include "heap/heap.h"
 #include "heap/page_map.h"
-#include "pool/limit.h"
+#include "pool/siblings.h"
+#include "pool/sizing.h"
 #include "tiers/fixture.h"
 
 #define REQUIRE_SEEN(field, value, words) REQUIRE_NOTICED(tn_verify_all(), field, value, words)
@@ -12,9 +13,9 @@ START_TEST(damage_to_a_pools_memory_is_noticed)
 {
     tarn_pool *const pool = new_pool(new_pool(NULL));
     struct tn_block *const node = tn_pages_block_of(filled(pool, 100 * KIB, 1));
-    REQUIRE_SEEN(pool->held_bytes, pool->held_bytes + 1, "held bytes are wrong");
-    REQUIRE_SEEN(pool->opened_bytes, pool->held_bytes + 1, "used more than it holds");
-    REQUIRE_SEEN(tn_pool_block(pool)->owner, NULL, "first block");
+    REQUIRE_SEEN(pool->block_bytes, pool->block_bytes + 1, "held bytes are wrong");
+    REQUIRE_SEEN(pool->head.opened_bytes, pool->block_bytes + 1, "used more than it holds");
+    REQUIRE_SEEN(pool->block.owner, NULL, "first block");
     REQUIRE_SEEN(node->owner, NULL, "chain of nodes");
     REQUIRE_SEEN(tn_node_of(node)->back, NULL, "chain of nodes");
 }
@@ -23,12 +24,27 @@ END_TEST
 START_TEST(damage_to_the_tree_is_noticed)
 {
     tarn_pool *const parent = new_pool(NULL);
-    tarn_pool *const older = new_pool(parent);
-    tarn_pool *const newer = new_pool(parent);
-    REQUIRE_SEEN(older->back, newer->back, "links disagree");
-    REQUIRE_SEEN(older->holder, newer, "links disagree");
-    REQUIRE_SEEN(older->state, TN_POOL_DEAD, "not queued");
-    REQUIRE_SEEN(older->state, TN_POOL_RESTING, "resting");
+    tarn_pool *const oldest = new_pool(parent);
+    tarn_pool *const middle = new_pool(parent);
+    tarn_pool *const newest = new_pool(parent);
+    uintptr_t *const list = &parent->head.children.list;
+    REQUIRE_SEEN(oldest->newer, newest, "links disagree");
+    REQUIRE_SEEN(middle->parent, newest, "links disagree");
+    REQUIRE_SEEN(newest->lane, 1, "disagree");
+    REQUIRE_SEEN(*list, *list | TN_LIST_LOCKED, "locked");
+    REQUIRE_SEEN(oldest->state, TN_POOL_QUEUED, "unknown to its parent");
+    REQUIRE_SEEN(oldest->state, TN_POOL_DETACHED, "unknown to its parent");
+}
+END_TEST
+
+START_TEST(damage_to_a_threads_record_is_noticed)
+{
+    tarn_pool_destroy(new_pool(NULL));
+    struct tn_pool_record *const own = tn_pool_record_of(tn_own_thread);
+    struct tn_cache *const cache = tn_cache_of(tn_own_thread);
+    REQUIRE_SEEN(own->backlog_count, 1, "backlog's count");
+    REQUIRE_SEEN(own->lent_units, own->lent_units + 1, "loans do not add up");
+    REQUIRE_SEEN(cache->room_bytes, cache->room_bytes + 1, "room is wrong");
 }
 END_TEST
 
@@ -39,7 +55,6 @@ START_TEST(damage_to_a_limit_is_noticed)
     REQUIRE(tarn_pool_set_limit(outer, 2 * MIB) == 0 && tarn_pool_set_limit(inner, MIB) == 0);
     tarn_pool *const leaf = new_pool(inner);
     REQUIRE_SEEN(inner->limit->held_bytes, inner->limit->held_bytes - 1, "limit's total");
-    REQUIRE_SEEN(inner->limit->outer, NULL, "limit's total or place");
     REQUIRE_SEEN(leaf->limit, outer->limit, "parent's limit");
     REQUIRE_SEEN(leaf->limit, NULL, "flag is wrong");
 }
@@ -49,15 +64,17 @@ START_TEST(damage_below_the_pools_is_noticed)
 {
     tarn_allocator *const allocator = new_allocator();
     tarn_memnode *const node = tarn_allocator_alloc(allocator, 100 * KIB);
-    struct tn_span *const cut = tn_pages_span_of(new_pool(NULL));
+    struct tn_span *const cut = tn_pages_span_of(tn_central_take(0, 1).first);
     tarn_allocator_free(allocator, node);
-    REQUIRE_SEEN(allocator->index.bytes, 0, "index's total");
+    struct tn_thread_cache *const own = tn_thread_cache_of(tn_own_thread);
+    REQUIRE_SEEN(allocator->cache.room_bytes, MIB, "room is wrong");
     REQUIRE_SEEN(allocator->max_free, 1, "allocator exceeds its max_free");
-    REQUIRE_SEEN(allocator->index.credit_bytes, 2 * MIB, "not what the budget granted");
+    REQUIRE_SEEN(own->allocator_bytes, 0, "allocators' total");
     REQUIRE_SEEN(cut->used_blocks, cut->used_blocks + 1, "do not add up");
 
-    struct tn_cache *const cache = &tn_own_thread->cache;
-    REQUIRE_SEEN(cache->bin_credit_bytes, cache->bin_credit_bytes + 1, "bins' credit");
+    const size_t stray_bytes = tn_budget_grant(1, 1);
+    REQUIRE_BROKEN(tn_verify_all(), "not what the budget granted");
+    tn_budget_repay(stray_bytes);
 
     tarn_allocator_set_max_free(allocator, 0);
     REQUIRE_SEEN(tn_page_map_get(tn_page_of(node))->state, TN_SPAN_MOVING, "shelved");
@@ -77,7 +94,8 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("checker");
     ADD_CASE(suite, "damage", NULL, damage_to_a_pools_memory_is_noticed,
-             damage_to_the_tree_is_noticed, damage_to_a_limit_is_noticed,
-             damage_below_the_pools_is_noticed, the_checker_does_not_wait_for_its_own_thread);
+             damage_to_the_tree_is_noticed, damage_to_a_threads_record_is_noticed,
+             damage_to_a_limit_is_noticed, damage_below_the_pools_is_noticed,
+             the_checker_does_not_wait_for_its_own_thread);
     return suite;
 }
