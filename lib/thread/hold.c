@@ -19,7 +19,10 @@ static pthread_mutex_t visitors_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Held throughout a stop, for stopped threads to sleep on. */
 static pthread_mutex_t stop_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic size_t guest_count; /* any thread */
+/* The calls that are inside as guests, but for a stopper's own; or SEALED, which a stop puts in the
+ * place of 0 once all owners are outside. Any thread changes it. */
+#define SEALED SIZE_MAX
+static _Atomic size_t guest_count;
 
 bool tn_thread_is_interrupted(void)
 {
@@ -101,25 +104,22 @@ void tn_hold_await_end(void)
 }
 
 /* A guest may be a signal handler whose thread the stop is waiting for, so it is let in until the
- * seal, and it polls where others sleep on a lock. */
+ * seal, and it polls where others sleep on a lock. It is counted even if it has interrupted another
+ * guest, which may still be waiting. */
 void tn_guest_arrive(void)
 {
-    if (tn_caller.stays++ > 0)
-        return;
+    tn_caller.stays++;
     TN_KEEP_ORDER();
-    for (unsigned turns = 0;;) {
-        guest_count++;
-        if (!(tn_holds & TN_HOLD_SEALED) || tn_caller.has_stopped_others)
+    for (unsigned turns = 0; !tn_caller.has_stopped_others; tn_os_back_off(&turns)) {
+        size_t count = guest_count;
+        if (count != SEALED && atomic_compare_exchange_strong(&guest_count, &count, count + 1))
             return;
-        guest_count--;
-        while (tn_holds & TN_HOLD_SEALED)
-            tn_os_back_off(&turns);
     }
 }
 
 void tn_guest_depart(void)
 {
-    if (tn_caller.stays == 1)
+    if (!tn_caller.has_stopped_others)
         guest_count--;
     TN_KEEP_ORDER();
     tn_caller.stays--;
@@ -138,8 +138,8 @@ bool tn_threads_stop(void)
         for (unsigned turns = 0; !record->is_outside;)
             tn_os_back_off(&turns);
     tn_caller.has_stopped_others = true;
-    tn_holds |= TN_HOLD_SEALED;
-    for (unsigned turns = 0; guest_count > 0;)
+    TN_KEEP_ORDER();
+    for (unsigned turns = 0; !atomic_compare_exchange_strong(&guest_count, &(size_t){0}, SEALED);)
         tn_os_back_off(&turns);
     end_wait();
     return true;
@@ -153,7 +153,9 @@ bool tn_threads_are_stopped(void)
 void tn_threads_resume(void)
 {
     begin_wait();
-    tn_holds &= ~(unsigned)(TN_HOLD_STOPPING | TN_HOLD_SEALED);
+    guest_count = 0;
+    tn_holds &= ~(unsigned)TN_HOLD_STOPPING;
+    TN_KEEP_ORDER();
     tn_caller.has_stopped_others = false;
     pthread_mutex_unlock(&stop_lock);
     tn_visitors_unlock();
@@ -197,7 +199,6 @@ void tn_hold_after_fork_in_child(void)
     tn_pages_after_fork_in_child();
 
     /* Threads that were about to turn back at a gate have left their marks. */
-    guest_count = 0;
     for (struct tn_thread *record = NULL; (record = tn_record_next(record));) {
         if (!record->is_outside)
             record->is_outside = true;

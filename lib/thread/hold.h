@@ -9,8 +9,7 @@
 enum tn_hold {
     TN_HOLD_NO_BARRIER = 1, /* the kernel has none, or ThreadSanitizer cannot see it */
     TN_HOLD_DIVERTED = 2,   /* see tn_threads_divert */
-    TN_HOLD_STOPPING = 4,   /* no owner may enter */
-    TN_HOLD_SEALED = 8      /* all owners are outside, and no guest may enter either */
+    TN_HOLD_STOPPING = 4    /* only a guest that is cut off may enter */
 };
 
 /* Written at start and under the lock of visitors; any thread reads it. */

@@ -122,6 +122,9 @@ struct tn_thread *tn_thread_enter_slowly(void)
             attach();
         if (!tn_thread_is_guest(tn_own_thread) && enter_fenced(tn_own_thread))
             return tn_own_thread;
+        /* A stream of guests would keep a stop waiting. */
+        if (tn_holds & TN_HOLD_STOPPING)
+            tn_hold_await_end();
     }
     tn_guest_arrive();
     return &tn_guest_records[is_cut_off ? TN_GUEST_CUT_OFF : TN_GUEST].thread;

@@ -2,7 +2,7 @@
 #include "os/os.h"
 #include "stress/churn.h"
 #include "stress/kernel.h"
-#include "thread/thread.h"
+#include "thread/hold.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -47,12 +47,24 @@ static void *wait_to_trim(void *unused)
     return unused;
 }
 
+static void *wait_as_a_guest(void *unused)
+{
+    is_ready = true;
+    await(&is_stop_on);
+    tn_guest_arrive();
+    tn_guest_depart();
+    return unused;
+}
+
+static void *(*const interrupted_threads[])(void *) = {be_signalled_at_a_closed_gate, wait_to_trim,
+                                                       wait_as_a_guest};
+
 START_TEST(a_signal_handler_changes_nothing_while_threads_are_stopped)
 {
     REQUIRE(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = destroy_victim}, NULL) == 0);
     victim = new_pool(NULL);
     new_pool(victim);
-    const pthread_t thread = start_thread(_i ? wait_to_trim : be_signalled_at_a_closed_gate, NULL);
+    const pthread_t thread = start_thread(interrupted_threads[_i], NULL);
     await(&is_ready);
     REQUIRE(tn_threads_stop());
     is_stop_on = true;
@@ -172,6 +184,7 @@ Suite *test_suite(void)
      * qemu can fork within a fork. */
     TCase *const native =
         ADD_CASE(suite, "native", TAG_NATIVE, a_fork_within_a_fork_leaves_tarn_running);
-    tcase_add_loop_test(native, a_signal_handler_changes_nothing_while_threads_are_stopped, 1, 2);
+    tcase_add_loop_test(native, a_signal_handler_changes_nothing_while_threads_are_stopped, 1,
+                        COUNT_OF(interrupted_threads));
     return suite;
 }
