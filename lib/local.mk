@@ -46,6 +46,7 @@ lib_libcore_la_SOURCES = \
     lib/os/message.c \
     lib/os/os.c \
     lib/os/own_code.c \
+    lib/os/peek.c \
     lib/os/pin.c \
     lib/os/poison.c \
     lib/os/process.c \
@@ -100,6 +101,8 @@ lib_libcore_la_SOURCES = \
     lib/pool/walk.c \
     lib/pool/world.c \
     lib/text/format.c \
+    lib/text/report.c \
+    lib/text/scratch.c \
     lib/text/strings.c \
     lib/attach/data.c \
     lib/attach/process.c \
@@ -111,6 +114,8 @@ lib_libcore_la_SOURCES = \
     lib/check/watch_report.c \
     lib/check/watch_strip.c \
     lib/profile/control.c \
+    lib/profile/file.c \
+    lib/profile/output.c \
     lib/profile/sampler.c \
     lib/profile/samples.c \
     lib/profile/sampling.c

@@ -3,9 +3,9 @@
  * A NULL pool means every pool of the process; any other must outlive the call. Unless noted, any
  * thread may call these at any time. Figures of pools in use are approximate.
  *
- * Statistics, dumps and searches by address stop every thread for a moment, so they are too dear
- * for each request. In a signal handler that interrupted tarn, those calls that can fail do so with
- * EDEADLK. */
+ * No other thread waits for statistics, dumps or searches by address. A pool that lives throughout
+ * such a call counts once; one that is made, moved or destroyed meanwhile may be left out. In a
+ * signal handler that interrupted tarn, dumps and the profiler's calls fail with EDEADLK. */
 #ifndef TARN_INSPECT_H
 #define TARN_INSPECT_H
 
@@ -20,6 +20,7 @@ typedef struct tarn_pool_stats {
     size_t cleanups;    /* waiting to run */
     size_t clears;      /* of the pools now alive */
     size_t allocations; /* since each pool's last clear; counted in checked mode only */
+    size_t refusals;    /* requests that the limits of the pools now alive have refused */
 } tarn_pool_stats;
 
 /** Where the heap's memory is. Later releases may add fields at the end. */
@@ -33,21 +34,24 @@ typedef struct tarn_heap_stats {
     size_t page_heap_bytes;       /* free in the page heap */
     size_t fragment_bytes;        /* unused parts of pages partly in use, and the quarantine */
     size_t mapped_bytes;          /* held + free + returned + fragment */
-    size_t metadata_bytes;        /* the heap's own records, outside mapped_bytes */
+    size_t metadata_bytes;        /* the heap's and the threads' records, outside mapped_bytes */
     size_t quarantine_bytes;      /* released, and held back by checked mode or for a sanitizer */
 } tarn_heap_stats;
 
 /** The forms of a dump. */
 typedef enum {
-    TARN_DUMP_TEXT,  /* for people: like siblings folded by tag, largest first */
-    TARN_DUMP_JSON,  /* for programs: a flat list with parent ids */
-    TARN_DUMP_FOLDED /* for flame-graph tools: one stack of tags a line */
+    TARN_DUMP_TEXT,      /* for people: like siblings folded by tag, largest first */
+    TARN_DUMP_JSON,      /* for programs: a flat list with parent ids */
+    TARN_DUMP_FOLDED,    /* for flame-graph tools: one stack of tags a line */
+    TARN_DUMP_PROMETHEUS /* for monitoring: the heap's figures, and the largest paths of tags */
 } tarn_dump_format;
 
-/** Fills in the totals of the pool's subtree. Pass sizeof *stats as `stats_size`. */
+/** Fills in the totals of the pool's subtree, in time that follows its number of pools. Pass sizeof
+ * *stats as `stats_size`. */
 TARN_API void tarn_pool_get_stats(const tarn_pool *pool, tarn_pool_stats *stats, size_t stats_size);
 
-/** Fills in the heap's figures. Pass sizeof *stats as `stats_size`. */
+/** Fills in the heap's figures. It only reads counters, so it is cheap and changes nothing. Pass
+ * sizeof *stats as `stats_size`. */
 TARN_API void tarn_heap_get_stats(tarn_heap_stats *stats, size_t stats_size);
 
 /** Writes the pool's subtree to `out`. It takes nothing from the pools, and other threads do not

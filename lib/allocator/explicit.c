@@ -34,6 +34,11 @@ size_t tn_explicit_free_bytes(void)
     return bytes > PTRDIFF_MAX ? 0 : bytes;
 }
 
+const _Atomic size_t *tn_explicit_guests_counter(void)
+{
+    return &guests_allocator_bytes;
+}
+
 tarn_allocator *tn_explicit_create(struct tn_thread *self)
 {
     if (tn_thread_is_cut_off(self))

@@ -59,6 +59,9 @@ void tn_explicit_shed_all(struct tn_thread *self);
  */
 size_t tn_explicit_free_bytes(void);
 
+/* The part of that sum which is in no thread's record, for a reader in another process. */
+const _Atomic size_t *tn_explicit_guests_counter(void);
+
 /* Adds their quotas to `*quota_bytes`, and returns NULL or the invariant that is broken. Every
  * thread is stopped. */
 const char *tn_explicit_verify_all(size_t *quota_bytes);

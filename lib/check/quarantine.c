@@ -19,6 +19,7 @@ struct queue {
 /* The lock is taken inside the gate, and no other is taken under it. */
 static struct tn_spin_lock lock;
 static struct queue queues[KIND_COUNT];
+static _Atomic size_t total_bytes; /* of both queues; it may be read without the lock */
 
 static size_t bytes_of(enum kind kind, struct tn_block *block)
 {
@@ -55,6 +56,7 @@ static struct tn_block *take_if_over(enum kind kind, size_t kept_bytes)
     if (block) {
         queue->oldest = block->next;
         TN_SUBTRACT(queue->bytes, bytes_of(kind, block));
+        TN_SUBTRACT(total_bytes, bytes_of(kind, block));
     }
     tn_spin_unlock(&lock);
     return block;
@@ -79,6 +81,7 @@ static void admit(struct tn_thread *self, enum kind kind, struct tn_block *block
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = block;
     queue->newest = block;
     TN_ADD(queue->bytes, bytes_of(kind, block));
+    TN_ADD(total_bytes, bytes_of(kind, block));
     tn_spin_unlock(&lock);
     shed(self, kind, max_bytes);
 }
@@ -98,9 +101,9 @@ void tn_quarantine_header(struct tn_thread *self, tarn_pool *pool)
     admit(self, HEADER, &pool->block, MAX_HEADER_BYTES);
 }
 
-size_t tn_quarantine_bytes(void)
+const _Atomic size_t *tn_quarantine_counter(void)
 {
-    return TN_LOAD(queues[NODE].bytes) + TN_LOAD(queues[HEADER].bytes);
+    return &total_bytes;
 }
 
 void tn_quarantine_empty(struct tn_thread *self)

@@ -12,8 +12,8 @@ void tn_quarantine_node(struct tn_thread *self, tarn_memnode *node,
 /* Takes the first block of a pool that is entombed and unlinked. */
 void tn_quarantine_header(struct tn_thread *self, tarn_pool *pool);
 
-/* Any thread may ask. */
-size_t tn_quarantine_bytes(void);
+/* The bytes that are here. Any thread may read it. */
+const _Atomic size_t *tn_quarantine_counter(void);
 
 /* Passes everything on to the allocator. */
 void tn_quarantine_empty(struct tn_thread *self);

@@ -8,21 +8,6 @@ static bool is_alive(const tarn_pool *pool)
     return pool == &tn_world || TN_LOAD(tn_watch_of(pool)->life) == TN_WATCH_ALIVE;
 }
 
-static bool has_watch(const tarn_pool *pool)
-{
-    return tn_pool_is_checked(pool) && pool != &tn_world && is_alive(pool);
-}
-
-const void *tn_watch_site_of(const tarn_pool *pool)
-{
-    return has_watch(pool) ? tn_watch_of(pool)->site : NULL;
-}
-
-size_t tn_watch_allocation_count(const tarn_pool *pool)
-{
-    return has_watch(pool) ? TN_LOAD(tn_watch_of(pool)->allocations) : 0;
-}
-
 struct tn_identity tn_watch_identify(const tarn_pool *pool)
 {
     const struct tn_watch *const watch = tn_watch_of(pool);

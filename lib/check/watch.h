@@ -9,12 +9,6 @@
  */
 #define TN_WATCH_FIRST_BLOCK_BYTES TN_CLASS_BYTES(10)
 
-/* The return address of the call that made the pool, or NULL if it is not checked. */
-const void *tn_watch_site_of(const tarn_pool *pool);
-
-/* Allocations since the last clear, or 0 if the pool is not checked. */
-size_t tn_watch_allocation_count(const tarn_pool *pool);
-
 /* The hooks that have files of their own. */
 void *tn_watch_allocate(tarn_pool *pool, const struct tn_request *request);
 size_t tn_watch_capacity(tarn_pool *pool, void *memory, size_t size, tarn_memnode *solo_node);

@@ -152,11 +152,22 @@ void tn_central_shed(void)
     tn_pages_give(emptied);
 }
 
+const void *tn_central_books(size_t *bytes)
+{
+    *bytes = sizeof classes;
+    return classes;
+}
+
 struct tn_central_totals tn_central_totals(void)
+{
+    return tn_central_totals_in(classes);
+}
+
+struct tn_central_totals tn_central_totals_in(const void *books)
 {
     struct tn_central_totals totals = {0};
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
-        const struct central_class *const class = &classes[size_class];
+        const struct central_class *const class = (const struct central_class *)books + size_class;
         const size_t block_bytes = tn_class_bytes[size_class];
         totals.slot_bytes += TN_LOAD(class->parked_blocks) * block_bytes;
         totals.quota_bytes += TN_LOAD(class->quota_bytes);

@@ -27,6 +27,10 @@ struct tn_central_totals {
 /* Reads counters, and takes no lock. */
 struct tn_central_totals tn_central_totals(void);
 
+/* Where those counters are, and the totals in some process's copy, which begins on a cache line. */
+const void *tn_central_books(size_t *bytes);
+struct tn_central_totals tn_central_totals_in(const void *books);
+
 /* Returns NULL, or the invariant that is broken. Every thread is stopped. */
 const char *tn_central_verify(void);
 

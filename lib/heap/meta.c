@@ -156,3 +156,8 @@ size_t tn_meta_resident_bytes(void)
 {
     return resident_bytes;
 }
+
+const _Atomic size_t *tn_meta_resident_counter(void)
+{
+    return &resident_bytes;
+}

@@ -38,5 +38,6 @@ void tn_meta_shrink(struct tn_meta *meta);
 
 /* Resident bytes, over all kinds of record. Needs no lock. */
 size_t tn_meta_resident_bytes(void);
+const _Atomic size_t *tn_meta_resident_counter(void);
 
 #endif

@@ -205,15 +205,26 @@ void tn_pages_end_epoch(void)
     tidy_and_unlock();
 }
 
-struct tn_page_totals tn_pages_totals(void)
+static size_t shelf_bytes_in(const struct tn_shelves *shelves, enum tn_span_state state)
 {
-    struct tn_page_totals totals = {.out_bytes = TN_LOAD(tn_shelves.out_bytes),
-                                    .lazy_bytes = tn_shelf_bytes(TN_SPAN_LAZY),
-                                    .returned_bytes = tn_shelf_bytes(TN_SPAN_RETURNED)};
-    totals.free_bytes =
-        tn_shelves_dirty_bytes() + tn_shelf_bytes(TN_SPAN_STUCK) + totals.lazy_bytes;
+    return TN_LOAD(shelves->sets[state - TN_SPAN_FREE].bytes);
+}
+
+struct tn_page_totals tn_pages_totals_in(const struct tn_shelves *shelves)
+{
+    struct tn_page_totals totals = {.out_bytes = TN_LOAD(shelves->out_bytes),
+                                    .lazy_bytes = shelf_bytes_in(shelves, TN_SPAN_LAZY),
+                                    .returned_bytes = shelf_bytes_in(shelves, TN_SPAN_RETURNED)};
+    totals.free_bytes = shelf_bytes_in(shelves, TN_SPAN_FREE) +
+                        shelf_bytes_in(shelves, TN_SPAN_RECENT) +
+                        shelf_bytes_in(shelves, TN_SPAN_STUCK) + totals.lazy_bytes;
     totals.mapped_bytes = totals.out_bytes + totals.free_bytes + totals.returned_bytes;
     return totals;
+}
+
+struct tn_page_totals tn_pages_totals(void)
+{
+    return tn_pages_totals_in(&tn_shelves);
 }
 
 const char *tn_pages_verify(void)

@@ -52,6 +52,10 @@ struct tn_page_totals {
 /* Reads counters, with no lock. */
 struct tn_page_totals tn_pages_totals(void);
 
+/* The same, from a copy of some process's books. */
+struct tn_shelves;
+struct tn_page_totals tn_pages_totals_in(const struct tn_shelves *shelves);
+
 /* Returns NULL, or the invariant that is broken. No thread is in the heap. */
 const char *tn_pages_verify(void);
 

@@ -1,12 +1,12 @@
 #include "inspect/at_exit.h"
 
 #include "inspect/leaks.h"
-#include "inspect/profile.h"
-#include "inspect/profile_file.h"
 #include "inspect/quote.h"
 #include "os/own_code.h"
 #include "os/settings.h"
 #include "os/unwind.h"
+#include "profile/file.h"
+#include "profile/output.h"
 
 #include <errno.h>
 #include <string.h>

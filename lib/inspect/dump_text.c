@@ -1,15 +1,10 @@
 #include "inspect/dump_text.h"
 
-#include "inspect/figures.h"
 #include "inspect/groups.h"
 #include "inspect/quote.h"
-#include "os/site.h"
 
 /* Only the largest groups get a line: a screenful under one parent, and ten of those in all. */
 enum { MAX_CHILD_LINES = 50, MAX_LINES = 500, INDENT_COLUMNS = 2 };
-
-/* Each pass of the sort compares groups that are this many times closer than the last did. */
-enum { GAP_RATIO = 3 };
 
 /* One for each group. Only those that are shown are linked. */
 struct line {
@@ -23,28 +18,6 @@ struct line {
     tarn_pool_stats omitted;
 };
 
-/* Largest first, and so parents before their children. */
-static bool ranks_before(const struct tn_group *a, const struct tn_group *b)
-{
-    return a->total.held_bytes != b->total.held_bytes ? a->total.held_bytes > b->total.held_bytes
-                                                      : a < b;
-}
-
-/* A Shell sort, since qsort calls malloc. */
-static void rank(const struct tn_group **groups, size_t count)
-{
-    for (size_t gap = count; gap > 1;) {
-        gap = gap / GAP_RATIO | 1;
-        for (size_t i = gap; i < count; i++) {
-            const struct tn_group *const group = groups[i];
-            size_t place = i;
-            for (; place >= gap && ranks_before(group, groups[place - gap]); place -= gap)
-                groups[place] = groups[place - gap];
-            groups[place] = group;
-        }
-    }
-}
-
 static void show(struct line *line, struct line *parent, const struct tn_group *group)
 {
     *line = (struct line){.group = group, .parent = parent};
@@ -57,17 +30,14 @@ static void show(struct line *line, struct line *parent, const struct tn_group *
 static const struct line *choose_lines(struct tn_report *report, struct tn_groups groups)
 {
     struct line *const lines = tn_report_take(report, groups.count, sizeof *lines);
-    const struct tn_group **const ranking = tn_report_take(report, groups.count, sizeof *ranking);
+    const struct tn_rank *const ranking = tn_groups_rank(report, groups, TN_BY_TOTAL_BYTES);
     if (!lines || !ranking)
         return NULL;
-    for (size_t i = 0; i < groups.count; i++)
-        ranking[i] = &groups.all[i];
-    rank(ranking, groups.count);
 
     lines->group = groups.all;
     size_t line_count = 0;
-    for (size_t i = 1; i < groups.count; i++) {
-        const struct tn_group *const group = ranking[i];
+    for (size_t i = 0; i < groups.count - 1; i++) {
+        const struct tn_group *const group = ranking[i].group;
         struct line *const parent = &lines[group->parent - groups.all];
         if (!parent->group)
             continue;
@@ -89,21 +59,26 @@ static void print_figures(struct tn_report *report, const tarn_pool_stats *figur
                     figures->clears, (int)depth * INDENT_COLUMNS, "");
 }
 
-static void print_details(struct tn_report *report, const struct tn_pool_copy *pool)
+static void print_details(struct tn_report *report, struct tn_source *source,
+                          const struct tn_group *group)
 {
+    const struct tn_pool_copy *const pool = group->largest;
     if (pool->uuid)
         tn_report_print(report, " uuid %s", pool->uuid);
     if (pool->limit_bytes != TARN_UNLIMITED)
         tn_report_print(report, " limit %s", tn_size_text(pool->limit_bytes).text);
+    if (group->own.refusals > 0)
+        tn_report_print(report, " refused %zu", group->own.refusals);
     if (pool->site) {
         char site[TN_SITE_TEXT_BYTES];
-        tn_site_describe(pool->site, site);
+        source->describe_site(source, pool->site, site);
         tn_report_put(report, " created at ");
         tn_quote(report, site, TARN_DUMP_TEXT);
     }
 }
 
-static void print_group(struct tn_report *report, const struct tn_group *group)
+static void print_group(struct tn_report *report, struct tn_source *source,
+                        const struct tn_group *group)
 {
     print_figures(report, &group->total, group->depth);
     if (tn_group_placeholder(group))
@@ -114,7 +89,7 @@ static void print_group(struct tn_report *report, const struct tn_group *group)
         if (group->own.pools > 1)
             tn_report_print(report, " x%zu, largest %s", group->own.pools,
                             tn_size_text(group->largest->subtree_held_bytes).text);
-        print_details(report, group->largest);
+        print_details(report, source, group);
     }
     tn_report_put(report, "\n");
 }
@@ -128,7 +103,7 @@ static void print_omitted(struct tn_report *report, const struct line *line)
                     line->omitted_children == 1 ? "tag" : "tags");
 }
 
-void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot)
+void tn_dump_text(struct tn_report *report, const struct tn_snapshot *snapshot)
 {
     const struct tn_groups groups = tn_groups_fold(report, snapshot, TN_BY_TAG_OR_SITE);
     const struct line *const top = report->error ? NULL : choose_lines(report, groups);
@@ -138,7 +113,7 @@ void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot)
                     "clears", "tag");
     for (const struct line *line = top; line;) {
         if (line != top)
-            print_group(report, line->group);
+            print_group(report, snapshot->source, line->group);
         const struct line *next = line->first_child;
         for (; line && !next; line = line->parent) {
             print_omitted(report, line);
@@ -146,4 +121,6 @@ void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot)
         }
         line = next;
     }
+    if (snapshot->omissions.cut_lists > 0)
+        tn_report_put(report, "(some pools could not be reached)\n");
 }

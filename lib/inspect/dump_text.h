@@ -4,6 +4,6 @@
 
 #include "inspect/snapshot.h"
 
-void tn_dump_text(struct tn_report *report, struct tn_snapshot snapshot);
+void tn_dump_text(struct tn_report *report, const struct tn_snapshot *snapshot);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TN_INSPECT_LEAKS_H
 #define TN_INSPECT_LEAKS_H
 
-#include "inspect/report.h"
+#include "text/report.h"
 
 /* Trims the heap, then says where the resident memory lies and lists the live pools. */
 void tn_leaks_print(struct tn_report *report);

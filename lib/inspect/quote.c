@@ -64,20 +64,24 @@ static bool is_control(uint32_t code_point)
 
 void tn_quote(struct tn_report *report, const char *text, tarn_dump_format format)
 {
-    tn_report_put(report, "\"");
+    const bool is_nested = format == TARN_DUMP_PROMETHEUS;
+    const bool is_in_path = is_nested || format == TARN_DUMP_FOLDED;
+    const char *const quote = is_nested ? "\\\"" : "\"";
+    const char *const backslash = is_nested ? "\\\\" : "\\";
+    tn_report_put(report, quote);
     while (*text) {
         const struct character character = decode((const unsigned char *)text);
         if (*text == '"' || *text == '\\')
-            tn_report_print(report, "\\%c", *text);
+            tn_report_print(report, "%s%s", backslash, *text == '"' ? quote : backslash);
         else if (character.is_valid && !is_control(character.code_point) &&
-                 !(format == TARN_DUMP_FOLDED && *text == ';'))
+                 !(is_in_path && *text == ';'))
             tn_report_write(report, text, character.length);
         else if (format == TARN_DUMP_JSON)
             tn_report_print(report, "\\u%04x", (unsigned)character.code_point);
         else
             for (unsigned i = 0; i < character.length; i++)
-                tn_report_print(report, "\\x%02x", (unsigned char)text[i]);
+                tn_report_print(report, "%sx%02x", backslash, (unsigned char)text[i]);
         text += character.length;
     }
-    tn_report_put(report, "\"");
+    tn_report_put(report, quote);
 }

@@ -1,9 +1,8 @@
 /* Statistics of subtrees and of the heap. */
 #include "check/quarantine.h"
-#include "check/watch.h"
-#include "heap/heap.h"
 #include "heap/meta.h"
-#include "inspect/figures.h"
+#include "inspect/counters.h"
+#include "inspect/walker.h"
 
 /* The caller's struct may be from an earlier release, or a later one. */
 static void deliver(void *to, size_t to_bytes, const void *from, size_t from_bytes)
@@ -12,46 +11,40 @@ static void deliver(void *to, size_t to_bytes, const void *from, size_t from_byt
     memcpy(to, from, tn_min(to_bytes, from_bytes));
 }
 
+/* A walk that has run out of memory in a busy subtree might go round in circles. */
+static bool has_gone_astray(const struct tn_walker *walker, size_t pools)
+{
+    return walker->is_forgetful && pools > tn_pages_totals().mapped_bytes / TN_SMALLEST_CLASS_BYTES;
+}
+
 void tarn_pool_get_stats(const tarn_pool *pool, tarn_pool_stats *stats, size_t stats_size)
 {
     tn_pool_check_use(tn_pool_or_world(pool));
     tarn_pool_stats sum = {0};
-    if (tn_figures_stop()) {
-        for (struct tn_walk walk = tn_figures_walk(pool); walk.pool; tn_walk_step(&walk, true)) {
-            const tarn_pool_stats own = tn_figures_of(walk.pool);
-            tn_figures_add(&sum, &own);
-        }
-        tn_figures_resume();
+    struct tn_walker walker;
+    tn_pages_pin();
+    for (bool has_pool =
+             tn_walker_begin(&walker, &tn_own_source, (uintptr_t)tn_pool_or_world(pool)) &&
+             (pool || tn_walker_step(&walker));
+         has_pool && !has_gone_astray(&walker, sum.pools); has_pool = tn_walker_step(&walker)) {
+        const tarn_pool_stats own = tn_sighting_figures(&walker.seen);
+        tn_figures_add(&sum, &own);
     }
+    tn_pages_unpin();
+    tn_walker_end(&walker);
     deliver(stats, stats_size, &sum, sizeof sum);
-}
-
-static tarn_heap_stats heap_figures(void)
-{
-    const struct tn_page_totals pages = tn_pages_totals();
-    const struct tn_central_totals central = tn_central_totals();
-    const size_t allocator_bytes = tn_explicit_free_bytes();
-    size_t thread_bytes = 0;
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
-        thread_bytes += tn_cache_free_bytes(tn_cache_of(record));
-    const size_t cached_bytes = thread_bytes + allocator_bytes + central.slot_bytes;
-    const size_t fragment_bytes = central.fragment_bytes + tn_quarantine_bytes();
-    return (tarn_heap_stats){.held_bytes =
-                                 tn_excess(pages.out_bytes, cached_bytes + fragment_bytes),
-                             .free_bytes = cached_bytes + pages.free_bytes,
-                             .returned_bytes = pages.returned_bytes,
-                             .thread_cache_bytes = thread_bytes,
-                             .allocator_cache_bytes = allocator_bytes,
-                             .central_cache_bytes = central.slot_bytes,
-                             .page_heap_bytes = pages.free_bytes,
-                             .fragment_bytes = fragment_bytes,
-                             .mapped_bytes = pages.mapped_bytes,
-                             .metadata_bytes = tn_meta_resident_bytes(),
-                             .quarantine_bytes = tn_quarantine_bytes()};
 }
 
 void tarn_heap_get_stats(tarn_heap_stats *stats, size_t stats_size)
 {
-    const tarn_heap_stats figures = heap_figures();
+    struct tn_counters counters = {.pages = tn_pages_totals(),
+                                   .central = tn_central_totals(),
+                                   .allocator_bytes = *tn_explicit_guests_counter(),
+                                   .metadata_bytes = tn_meta_resident_bytes(),
+                                   .quarantine_bytes = *tn_quarantine_counter()};
+    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+        tn_counters_add_thread(&counters, tn_thread_cache_of(record));
+    tarn_heap_stats figures = {0};
+    tn_counters_add_up(&counters, &figures);
     deliver(stats, stats_size, &figures, sizeof figures);
 }

@@ -9,7 +9,7 @@
 void tn_os_pin_library(void)
 {
     static const char landmark;
-    struct tn_place place;
+    struct tn_code_place place;
     if (!tn_site_locate(&landmark, &place) || place.is_in_program)
         return;
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 
-bool tn_site_locate(const void *address, struct tn_place *place)
+bool tn_site_locate(const void *address, struct tn_code_place *place)
 {
     Dl_info info;
     if (!dladdr(address, &info) || !info.dli_fbase)
@@ -24,7 +24,7 @@ bool tn_site_locate(const void *address, struct tn_place *place)
 void tn_site_describe(const void *site, char text[static TN_SITE_TEXT_BYTES])
 {
     /* The return address itself may belong to the next line. */
-    struct tn_place call;
+    struct tn_code_place call;
     if (!site || !tn_site_locate((const char *)site - 1, &call))
         snprintf(text, TN_SITE_TEXT_BYTES, "%p", site);
     else if (call.symbol)

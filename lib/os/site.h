@@ -8,7 +8,7 @@
 #define TN_SITE_TEXT_BYTES 384U
 
 /* The strings last as long as the file stays loaded. */
-struct tn_place {
+struct tn_code_place {
     const char *file;
     const char *symbol; /* NULL unless it is exported */
     uintptr_t offset;   /* the address as the file's own tables give it */
@@ -16,7 +16,7 @@ struct tn_place {
 };
 
 /* Returns false if no loaded file holds `address`, and always in a static program. */
-bool tn_site_locate(const void *address, struct tn_place *place);
+bool tn_site_locate(const void *address, struct tn_code_place *place);
 
 /* Describes the call that returns to `site`, as "FILE+0xOFFSET", which addr2line resolves, and then
  * " (FUNCTION)" if that is exported. */

@@ -68,3 +68,8 @@ struct tn_thread *tn_record_next(const struct tn_thread *previous)
             return records[number];
     return NULL;
 }
+
+struct tn_thread *_Atomic const *tn_records_table(void)
+{
+    return records;
+}

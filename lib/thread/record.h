@@ -67,4 +67,7 @@ struct tn_thread *tn_record_numbered(unsigned number);
 /* The record after `previous`, vacant or not; NULL asks for the first, and follows the last. */
 struct tn_thread *tn_record_next(const struct tn_thread *previous);
 
+/* The TN_MAX_THREADS places of the records, by number, for a reader in another process. */
+struct tn_thread *_Atomic const *tn_records_table(void);
+
 #endif

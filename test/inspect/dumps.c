@@ -1,10 +1,11 @@
-/* The three dumps. reports.py reads them with a real JSON parser. */
+/* The dumps. reports.py reads them with a real JSON parser, and with promtool. */
 #include "inspect/capture.h"
 #include "os/os.h"
 
 #include <stdlib.h>
 
-static const tarn_dump_format formats[] = {TARN_DUMP_TEXT, TARN_DUMP_JSON, TARN_DUMP_FOLDED};
+static const tarn_dump_format formats[] = {TARN_DUMP_TEXT, TARN_DUMP_JSON, TARN_DUMP_FOLDED,
+                                           TARN_DUMP_PROMETHEUS};
 
 static size_t line_count(const char *text)
 {
@@ -65,7 +66,7 @@ END_TEST
 
 static const struct quoting {
     const char *tag;
-    const char *quoted[COUNT_OF(formats)];
+    const char *quoted[TARN_DUMP_PROMETHEUS];
 } quotings[] = {
     {"", {"\"\"", "\"\"", "\"\" "}},
     {"%s%n", {"\"%s%n\"", "\"%s%n\"", "\"%s%n\" "}},
@@ -86,12 +87,50 @@ START_TEST(tags_stay_text)
 {
     for (size_t i = 0; i < COUNT_OF(quotings); i++) {
         tarn_pool *const pool = new_tagged(NULL, quotings[i].tag);
-        for (size_t format = 0; format < COUNT_OF(formats); format++) {
+        for (size_t format = 0; format < COUNT_OF(quotings[i].quoted); format++) {
             const char *const text = dump_of(pool, formats[format]);
             ck_assert_msg(strstr(text, quotings[i].quoted[format]), "case %zu gave %s", i, text);
         }
         tarn_pool_destroy(pool);
     }
+}
+END_TEST
+
+START_TEST(each_limit_counts_its_refusals)
+{
+    tarn_pool *const outer = new_tagged(NULL, "outer");
+    tarn_pool *const inner = new_tagged(outer, "inner");
+    tarn_pool *const leaf = new_tagged(inner, "leaf");
+    REQUIRE(tarn_pool_set_limit(outer, 2 * MIB) == 0 && tarn_pool_set_limit(inner, MIB) == 0);
+    REQUIRE(!tarn_alloc(leaf, MIB) && !tarn_alloc(inner, MIB) && !tarn_alloc(outer, 2 * MIB));
+    ck_assert_uint_eq(test_pool_stats(leaf).refusals, 0);
+    ck_assert_uint_eq(test_pool_stats(inner).refusals, 2);
+    ck_assert_uint_eq(test_pool_stats(outer).refusals, 3);
+    REQUIRE(strstr(dump_of(outer, TARN_DUMP_TEXT), "\"inner\" limit 1.0 MiB refused 2\n"));
+    REQUIRE(strstr(dump_of(outer, TARN_DUMP_JSON), "\"limit_bytes\":2097152,\"refusals\":1"));
+    REQUIRE(strstr(dump_of(outer, TARN_DUMP_PROMETHEUS),
+                   "\ntarn_pool_refusals{path=\"outer;inner\"} 2\n"));
+    tarn_pool_destroy(outer);
+}
+END_TEST
+
+START_TEST(metrics_have_a_bounded_number_of_series)
+{
+    tarn_pool *const root = new_tagged(NULL, "server");
+    for (unsigned i = 0; i < 1000; i++) {
+        char tag[32];
+        snprintf(tag, sizeof tag, "client %u", i);
+        filled(new_tagged(root, tag), i == 500 ? MIB : 16, 0);
+    }
+    const char *text = dump_of(root, TARN_DUMP_PROMETHEUS);
+    ck_assert_uint_eq(count_matches(text, "\ntarn_pools{"), 101);
+    REQUIRE(strstr(text, "\ntarn_pools{path=\"(other)\"} 901\n"));
+    REQUIRE(strstr(text, "\ntarn_pool_used_bytes{path=\"server;\\\"client 500\\\"\"} 1048576\n"));
+    size_t held_bytes = 0;
+    for (; (text = strstr(text, "\ntarn_pool_held_bytes{")); text++)
+        held_bytes += strtoul(strchr(text, '}') + 1, NULL, 10);
+    ck_assert_uint_eq(held_bytes, test_pool_stats(root).held_bytes);
+    tarn_pool_destroy(root);
 }
 END_TEST
 
@@ -199,7 +238,6 @@ START_TEST(dumps_are_whole_while_threads_work)
     for (unsigned busy_dumps = 0; busy_dumps < 200;) {
         const char *const text = dump_of(NULL, TARN_DUMP_JSON);
         const size_t connections = count_matches(text, "\"parent\":1,");
-        REQUIRE(connections <= COUNT_OF(threads) + 1);
         REQUIRE(count_matches(text, "\"id\"") <= 1 + 2 * connections);
         REQUIRE(count_matches(text, "\"parent\":null") == 1);
         busy_dumps += connections > 0;
@@ -286,8 +324,8 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("dumps");
     ADD_CASE(suite, "formats", NULL, no_pools_make_an_empty_dump,
              text_folds_by_tag_with_the_largest_first, tags_stay_text,
-             a_dump_takes_nothing_from_the_heap, failures_are_reported,
-             a_bushy_tree_stays_readable);
+             a_dump_takes_nothing_from_the_heap, failures_are_reported, a_bushy_tree_stays_readable,
+             each_limit_counts_its_refusals, metrics_have_a_bounded_number_of_series);
     ADD_CASE(suite, "threads", NULL, a_slow_stream_holds_nobody_up,
              dumps_are_whole_while_threads_work);
     ADD_CASE(suite, "wide", TAG_SLOW, many_distinct_tags_stay_readable);

@@ -12,6 +12,9 @@ SUITES += test/inspect/figures
 test_inspect_figures_CPPFLAGS = $(AM_CPPFLAGS) $(UUID_CFLAGS)
 test_inspect_figures_LDADD = test/api/libhelpers.la $(API_TEST_LIBS) $(UUID_LIBS)
 
+SUITES += test/inspect/walks
+test_inspect_walks_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
+
 SUITES += test/inspect/sampling
 test_inspect_sampling_LDADD = $(INSPECT_SUITE_LIBS) $(TIER_TEST_LIBS)
 

@@ -135,7 +135,7 @@ class Json(Case):
             "id": 2, "parent": 1, "tag": None, "uuid": done.stderr, "used_bytes": 1008,
             "held_bytes": first["subtree_held_bytes"] - leaf["held_bytes"],
             "subtree_held_bytes": root["subtree_held_bytes"] - root["held_bytes"],
-            "cleanups": 0, "clears": 1, "limit_bytes": MIB,
+            "cleanups": 0, "clears": 1, "limit_bytes": MIB, "refusals": 0,
         })
         self.assertEqual((leaf["uuid"], leaf["limit_bytes"]), (None, None))
 

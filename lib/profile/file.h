@@ -1,8 +1,8 @@
 /* The files that TARN_PROFILE names. Every process that inherits the setting has the same path, and
  * none may overwrite another's profile. The first to claim the path writes there, and the others
  * add ".PID". A file that is in the way is kept. */
-#ifndef TN_INSPECT_PROFILE_FILE_H
-#define TN_INSPECT_PROFILE_FILE_H
+#ifndef TN_PROFILE_FILE_H
+#define TN_PROFILE_FILE_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,6 +1,7 @@
-#include "inspect/report.h"
+#include "text/report.h"
 
-#include "inspect/figures.h"
+#include "os/base.h"
+#include "text/digits.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -71,13 +72,6 @@ void *tn_report_take(struct tn_report *report, size_t count, size_t size)
     return memory;
 }
 
-bool tn_report_visit(struct tn_report *report)
-{
-    if (!report->error && !tn_figures_stop())
-        report->error = EDEADLK;
-    return !report->error;
-}
-
 void tn_report_write(struct tn_report *report, const char *text, size_t length)
 {
     while (length > 0 && !report->error) {
@@ -94,6 +88,14 @@ void tn_report_write(struct tn_report *report, const char *text, size_t length)
 void tn_report_put(struct tn_report *report, const char *text)
 {
     tn_report_write(report, text, strlen(text));
+}
+
+void tn_report_number(struct tn_report *report, size_t number)
+{
+    char text[sizeof "18446744073709551615"];
+    const size_t length = tn_decimal_length(number);
+    tn_write_decimal(text + length, number);
+    tn_report_write(report, text, length);
 }
 
 void tn_report_print(struct tn_report *report, const char *format, ...)

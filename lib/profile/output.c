@@ -1,6 +1,5 @@
-/* Starting and stopping the profiler, and its output: the text format of gperftools' heap profiles,
- * which pprof reads. */
-#include "inspect/profile.h"
+/* The profiler's output: the text format of gperftools' heap profiles, which pprof reads. */
+#include "profile/output.h"
 
 #include "os/own_code.h"
 #include "os/unwind.h"

@@ -1,7 +1,7 @@
-/* Working memory for one report. It comes straight from the kernel, so a visitor may take it, and
- * it shows in none of the figures reported. */
-#ifndef TN_INSPECT_SCRATCH_H
-#define TN_INSPECT_SCRATCH_H
+/* Working memory for one report. It comes straight from the kernel, so a signal handler may take
+ * it, and it shows in none of the figures reported. */
+#ifndef TN_TEXT_SCRATCH_H
+#define TN_TEXT_SCRATCH_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
-#ifndef TN_INSPECT_PROFILE_H
-#define TN_INSPECT_PROFILE_H
+#ifndef TN_PROFILE_OUTPUT_H
+#define TN_PROFILE_OUTPUT_H
 
-#include "inspect/report.h"
+#include "text/report.h"
 
 /* Adds what tarn_profile_write writes to the report. */
 void tn_profile_print(struct tn_report *report);

@@ -1,9 +1,9 @@
 /* One report on its way to a stream: its working memory, its text and its first error. After an
  * error, printing does nothing. */
-#ifndef TN_INSPECT_REPORT_H
-#define TN_INSPECT_REPORT_H
+#ifndef TN_TEXT_REPORT_H
+#define TN_TEXT_REPORT_H
 
-#include "inspect/scratch.h"
+#include "text/scratch.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -36,11 +36,9 @@ void tn_report_fail(struct tn_report *report, int error);
 /* Working memory that lasts until the end, or NULL with the report failed. */
 void *tn_report_take(struct tn_report *report, size_t count, size_t size);
 
-/* Begins a visit to every thread, or fails the report. Print nothing before tn_figures_resume. */
-bool tn_report_visit(struct tn_report *report);
-
 void tn_report_write(struct tn_report *report, const char *text, size_t length);
 void tn_report_put(struct tn_report *report, const char *text);
+void tn_report_number(struct tn_report *report, size_t number);
 
 /* For short texts of tarn's own: 255 bytes at most. */
 __attribute__((format(printf, 2, 3))) void tn_report_print(struct tn_report *report,

@@ -1,4 +1,4 @@
-#include "inspect/profile_file.h"
+#include "profile/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,10 @@
-#include "inspect/scratch.h"
+#include "text/scratch.h"
 
 #include "heap/block.h"
 #include "os/os.h"
+
+/* Other threads' calls to map memory wait for each unmapping, so a long one is done in parts. */
+#define MAX_UNMAPPED_BYTES (4 * TN_MIB)
 
 struct tn_scratch_piece {
     _Alignas(max_align_t) struct tn_scratch_piece *older;
@@ -26,6 +29,9 @@ void tn_scratch_release(struct tn_scratch *scratch)
 {
     for (struct tn_scratch_piece *piece; (piece = scratch->newest);) {
         scratch->newest = piece->older;
-        tn_os_unmap(piece, piece->bytes);
+        for (size_t end = piece->bytes, start; end > 0; end = start) {
+            start = tn_excess(end, MAX_UNMAPPED_BYTES);
+            tn_os_unmap((char *)piece + start, end - start);
+        }
     }
 }

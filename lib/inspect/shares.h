@@ -1,0 +1,28 @@
+/* Where a process's resident memory is. */
+#ifndef TN_INSPECT_SHARES_H
+#define TN_INSPECT_SHARES_H
+
+#include "text/report.h"
+
+struct tn_shares {
+    size_t total_bytes; /* 0 if it is not known, and then only inside_bytes means anything */
+    size_t inside_bytes;
+    size_t spare_bytes; /* tarn's free memory and records */
+};
+
+size_t tn_shares_outside_bytes(const struct tn_shares *shares);
+
+/* Writes a line for each share, after the caller's heading. */
+void tn_shares_print(struct tn_report *report, const struct tn_shares *shares);
+
+/* The kernel's figures, which are 0 if they cannot be read. */
+struct tn_rollup {
+    size_t resident_bytes;
+    size_t anonymous_bytes;
+    size_t lazy_bytes; /* the part that it may take at will */
+};
+
+/* Reads an smaps_rollup file of /proc. */
+struct tn_rollup tn_rollup_read(const char *path);
+
+#endif
