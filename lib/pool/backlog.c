@@ -4,16 +4,17 @@
 #include "pool/siblings.h"
 #include "pool/sizing.h"
 
-bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool)
+bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool, bool is_linked)
 {
     struct tn_pool_record *const own = tn_pool_record_of(self);
     if (!tn_thread_cache_make_room(self, pool->head.first_bytes))
         return false;
     tn_cache_book(tn_cache_of(self), pool->head.first_bytes);
-    if (!TN_LOAD(pool->parent->has_queued))
+    if (is_linked && !TN_LOAD(pool->parent->has_queued))
         TN_STORE(pool->parent->has_queued, true);
     tn_chain_push(&own->backlog, &pool->block);
-    atomic_store_explicit(&pool->state, TN_POOL_QUEUED, memory_order_release);
+    atomic_store_explicit(&pool->state, is_linked ? TN_POOL_QUEUED : TN_POOL_DETACHED,
+                          memory_order_release);
     if (++own->backlog_count == TN_BATCH_BLOCKS)
         tn_backlog_drain(self);
     return true;

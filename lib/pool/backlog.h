@@ -8,9 +8,9 @@
 
 #include "pool/record.h"
 
-/* Takes a pool that is dead but for its link and its loan. It fails if the cache has no room. The
- * caller has entered. */
-bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool);
+/* Takes a pool that is dead but for its loan, and perhaps its link. It fails if the cache has no
+ * room. The caller has entered. */
+bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool, bool is_linked);
 
 /* Unlinks them all, and gives their blocks to the heap. The caller is the record's owner, entered,
  * or its visitor. */

@@ -59,10 +59,14 @@ static void bury(struct tn_thread *self, tarn_pool *pool)
     const bool is_awaited = TN_LOAD(pool->state) == TN_POOL_DYING;
     if (!((is_awaited || pool->lender == self->number || tn_siblings_are_private(pool->parent)) &&
           tn_siblings_try_remove(self, pool))) {
-        if (!is_awaited && !is_checked && tn_backlog_add(self, pool))
+        if (!is_awaited && !is_checked && tn_backlog_add(self, pool, true))
             return;
         tn_siblings_remove(self, pool);
     }
+    /* The children that other threads made would otherwise fill this thread's cache, unused. */
+    if (is_awaited && pool->lender != self->number && !is_checked &&
+        tn_backlog_add(self, pool, false))
+        return;
     tn_sizing_repay(self, pool);
     if (is_checked)
         tn_checker.take_first_block(self, pool);
