@@ -1,11 +1,15 @@
 #!/bin/sh
-# Usage: demo.sh SERVER [OPTION]...
-# Loads the example server on loopback with wrk, and fails on any error or leaked descriptor.
+# Usage: demo.sh TARN_INSPECT SERVER [OPTION]...
+# Loads the example server on loopback with wrk, and looks into it meanwhile.
+# It fails on any error or leaked descriptor.
 set -eu
 
 connections=1000
 load_seconds=5
 patience_tenths=100
+
+tarn_inspect=$1
+shift
 
 scratch=$(mktemp -d)
 server_pid=
@@ -35,6 +39,10 @@ status_kib() {
     awk -v field="$1:" '$1 == field { print $2 }' "/proc/$server_pid/status"
 }
 
+fetch() {
+    curl --silent --show-error --fail --noproxy '*' --max-time $load_seconds "$url$1"
+}
+
 descriptors_are_back() {
     [ "$(descriptors)" -le "$descriptors_before" ]
 }
@@ -54,8 +62,16 @@ wrk --threads 1 --connections $connections --duration $load_seconds "$url/" >"$s
 wrk_pid=$!
 sleep $((load_seconds / 2))
 descriptors_loaded=$(descriptors)
-printf '\nThe pool tree under load, from /pools:\n\n'
-curl --silent --show-error --fail --noproxy '*' --max-time $load_seconds "$url/pools"
+printf '\n$ tarn-inspect %s\n' $server_pid
+if ! "$tarn_inspect" $server_pid 2>"$scratch/notes"; then
+    grep 'no permission' "$scratch/notes" || fail "tarn-inspect failed: $(cat "$scratch/notes")"
+    printf '\nThe pool tree from the server itself, at /pools:\n'
+    fetch /pools
+else
+    cat "$scratch/notes"
+fi
+printf '\nSome lines of /metrics:\n'
+fetch /metrics | grep '^tarn_pool_held_bytes'
 wait $wrk_pid || fail "wrk failed: $(cat "$scratch/wrk")"
 wrk_pid=
 

@@ -22,7 +22,8 @@ enum {
 
 static const char usage[] =
     "Usage: server [OPTION]...\n"
-    "Serves GET /, POST /echo, and its pool tree at /pools, /pools.json and /pools.folded.\n"
+    "Serves GET / and POST /echo. Its pool tree is at /pools, /pools.json and /pools.folded,\n"
+    "and at /metrics for Prometheus.\n"
     "\n"
     "  --address HOST     where to listen (127.0.0.1)\n"
     "  --port NUMBER      0 picks a free port (8080)\n"

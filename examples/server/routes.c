@@ -22,6 +22,8 @@ static struct http_response pool_tree(tarn_pool *pool, tarn_dump_format format)
     struct http_response response = http_text(HTTP_OK, body);
     if (format == TARN_DUMP_JSON)
         response.content_type = "application/json";
+    else if (format == TARN_DUMP_PROMETHEUS)
+        response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     return response;
 }
 
@@ -48,13 +50,19 @@ static struct http_response pools(tarn_pool *pool, const struct http_request *re
     return pool_tree(pool, strcmp(extension, ".json") == 0 ? TARN_DUMP_JSON : TARN_DUMP_FOLDED);
 }
 
+static struct http_response metrics(tarn_pool *pool, const struct http_request *request)
+{
+    (void)request;
+    return pool_tree(pool, TARN_DUMP_PROMETHEUS);
+}
+
 static const struct route {
     const char *path;
     bool is_post; /* otherwise it takes GET and HEAD */
     struct http_response (*respond)(tarn_pool *pool, const struct http_request *request);
 } routes[] = {
     {"/", false, hello},           {"/echo", true, echo},           {"/pools", false, pools},
-    {"/pools.json", false, pools}, {"/pools.folded", false, pools},
+    {"/pools.json", false, pools}, {"/pools.folded", false, pools}, {"/metrics", false, metrics},
 };
 
 struct http_response route(tarn_pool *pool, const struct http_request *request)

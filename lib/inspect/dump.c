@@ -62,12 +62,13 @@ static void dump_json(struct tn_report *report, const struct tn_dump *dump)
 {
     const struct tn_snapshot *const snapshot = dump->snapshot;
     tn_report_print(report, "{\"version\":%d", TN_JSON_VERSION);
-    if (dump->shares)
-        tn_report_print(report,
-                        ",\"resident\":{\"total_bytes\":%zu,\"pools_bytes\":%zu,\"free_bytes\":%zu,"
-                        "\"outside_bytes\":%zu}",
-                        dump->shares->total_bytes, dump->shares->inside_bytes,
-                        dump->shares->spare_bytes, tn_shares_outside_bytes(dump->shares));
+    if (dump->shares) {
+        tn_report_print(report, ",\"resident\":{\"total_bytes\":%zu", dump->shares->total_bytes);
+        for (enum tn_share share = 0; share < TN_SHARE_COUNT; share++)
+            tn_report_print(report, ",\"%s_bytes\":%zu", tn_share_keys[share],
+                            tn_share_bytes(dump->shares, share));
+        tn_report_put(report, "}");
+    }
     if (snapshot->omissions.skipped_pools > 0)
         print_number(report, "skipped", snapshot->omissions.skipped_pools);
     if (snapshot->omissions.cut_lists > 0)

@@ -91,12 +91,11 @@ void tn_dump_metrics(struct tn_report *report, const struct tn_snapshot *snapsho
     if (!ranks)
         return;
     if (shares) {
-        print_gauge(report, "tarn_resident_pools_bytes", "Resident inside pools.",
-                    shares->inside_bytes);
-        print_gauge(report, "tarn_resident_free_bytes",
-                    "Resident in tarn's free memory and records.", shares->spare_bytes);
-        print_gauge(report, "tarn_resident_outside_bytes", "Resident outside pools.",
-                    tn_shares_outside_bytes(shares));
+        static const char name[] = "tarn_resident_bytes";
+        tn_metric_introduce(report, name, "Resident inside pools, free in tarn, and outside.");
+        for (enum tn_share share = 0; share < TN_SHARE_COUNT; share++)
+            tn_report_print(report, "%s{place=\"%s\"} %zu\n", name, tn_share_keys[share],
+                            tn_share_bytes(shares, share));
     }
     for (size_t i = 0; i < sizeof heap_metrics / sizeof *heap_metrics; i++)
         print_gauge(report, heap_metrics[i].name, heap_metrics[i].help,

@@ -1,31 +1,28 @@
 #include "inspect/shares.h"
 
-#include "os/base.h"
-
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ROLLUP_BYTES = 1024, DECIMAL = 10 };
 
-size_t tn_shares_outside_bytes(const struct tn_shares *shares)
-{
-    return tn_excess(shares->total_bytes, shares->inside_bytes + shares->spare_bytes);
-}
+const char *const tn_share_names[] = {"inside pools", "in tarn's free memory and records",
+                                      "outside pools (malloc, stacks, code and other mappings)"};
+const char *const tn_share_keys[] = {"pools", "free", "outside"};
 
-static void print_share(struct tn_report *report, size_t bytes, const char *place)
+size_t tn_share_bytes(const struct tn_shares *shares, enum tn_share share)
 {
-    tn_report_print(report, "%10s %s\n", tn_size_text(bytes).text, place);
+    if (share == TN_SHARE_OUTSIDE)
+        return tn_excess(shares->total_bytes, shares->inside_bytes + shares->spare_bytes);
+    return share == TN_SHARE_INSIDE ? shares->inside_bytes : shares->spare_bytes;
 }
 
 void tn_shares_print(struct tn_report *report, const struct tn_shares *shares)
 {
-    print_share(report, shares->inside_bytes, "inside pools");
-    if (shares->total_bytes) {
-        print_share(report, shares->spare_bytes, "in tarn's free memory and records");
-        print_share(report, tn_shares_outside_bytes(shares),
-                    "outside pools (malloc, stacks, code and other mappings)");
-    }
+    const enum tn_share last = shares->total_bytes ? TN_SHARE_OUTSIDE : TN_SHARE_INSIDE;
+    for (enum tn_share share = TN_SHARE_INSIDE; share <= last; share++)
+        tn_report_print(report, "%10s %s\n", tn_size_text(tn_share_bytes(shares, share)).text,
+                        tn_share_names[share]);
 }
 
 static size_t field_bytes(const char *text, const char *key)

@@ -2,6 +2,7 @@
 #ifndef TN_INSPECT_SHARES_H
 #define TN_INSPECT_SHARES_H
 
+#include "os/base.h"
 #include "text/report.h"
 
 struct tn_shares {
@@ -10,7 +11,13 @@ struct tn_shares {
     size_t spare_bytes; /* tarn's free memory and records */
 };
 
-size_t tn_shares_outside_bytes(const struct tn_shares *shares);
+enum tn_share { TN_SHARE_INSIDE, TN_SHARE_SPARE, TN_SHARE_OUTSIDE, TN_SHARE_COUNT };
+
+/* What each is called, for people and for programs. */
+TN_SHARED const char *const tn_share_names[TN_SHARE_COUNT];
+TN_SHARED const char *const tn_share_keys[TN_SHARE_COUNT];
+
+size_t tn_share_bytes(const struct tn_shares *shares, enum tn_share share);
 
 /* Writes a line for each share, after the caller's heading. */
 void tn_shares_print(struct tn_report *report, const struct tn_shares *shares);

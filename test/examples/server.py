@@ -121,6 +121,9 @@ class Routes(ServerTest):
         self.assertEqual((refusal.status, refusal.fields["Allow"]), (405, "GET, HEAD"))
         self.assertIn(b"connection", client.ask(get("/pools")).body)
         self.assertIn(b"server;connection;request ", client.ask(get("/pools.folded")).body)
+        metrics = client.ask(get("/metrics"))
+        self.assertIn("version=0.0.4", metrics.fields["Content-Type"])
+        self.assertIn(b'\ntarn_pools{path="server;connection;request"} 1\n', metrics.body)
 
     def test_idle_connections_hold_no_request(self):
         for _ in range(20):

@@ -3,11 +3,12 @@
 FUZZ_CC = clang
 FUZZ_SECONDS = 60
 FUZZ_FLAGS = -std=c11 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
-    -fno-sanitize-recover=all $(DEFS) $(LIBRARY_CPPFLAGS) -I$(srcdir)/test
-FUZZERS = test/fuzz/format test/fuzz/settings
+    -fno-sanitize-recover=all $(DEFS) $(LIBRARY_CPPFLAGS) -I$(srcdir)/test -I$(srcdir)/tools
+FUZZERS = test/fuzz/core test/fuzz/format test/fuzz/settings
 CLEANFILES += $(FUZZERS)
 
 # The library is compiled again, with instrumentation; libcore.la stands for its headers.
+test/fuzz/core: test/fuzz/core.c $(TOOL_READER_SOURCES) $(lib_libcore_la_SOURCES) lib/libcore.la
 test/fuzz/format: test/fuzz/format.c test/text/format_case.c $(lib_libcore_la_SOURCES) lib/libcore.la
 test/fuzz/settings: test/fuzz/settings.c lib/os/settings.c lib/os/message.c
 $(FUZZERS):
@@ -21,5 +22,6 @@ FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1
 .PHONY: fuzz
 fuzz: $(FUZZERS)
 	test/fuzz/settings $(FUZZ_OPTIONS)
+	test/fuzz/core $(FUZZ_OPTIONS) -close_fd_mask=2
 	test/fuzz/format $(FUZZ_OPTIONS)
 	TARN_CHECK=0 test/fuzz/format $(FUZZ_OPTIONS)
