@@ -38,6 +38,7 @@ include lib/apr/local.mk
 include tools/local.mk
 include test/local.mk
 include test/api/local.mk
+include test/objects/local.mk
 include test/text/local.mk
 include test/tiers/local.mk
 include test/stress/local.mk

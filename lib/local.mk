@@ -6,6 +6,7 @@ tarninclude_HEADERS = \
     include/tarn/heap.h \
     include/tarn/inspect.h \
     include/tarn/memory.h \
+    include/tarn/object.h \
     include/tarn/pool.h \
     include/tarn/tarn.h
 
@@ -15,6 +16,7 @@ tarninline_HEADERS = \
     include/tarn/inline/head.h \
     include/tarn/inline/join.h \
     include/tarn/inline/memory.h \
+    include/tarn/inline/object.h \
     include/tarn/inline/pool.h
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -31,8 +33,8 @@ lib/%.cmake: lib/%.cmake.in Makefile
 
 LIBRARY_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/lib -D_GNU_SOURCE $(UUID_CFLAGS)
 # Packing pairs of pointers into vector stores delays the loads that follow on the fast paths.
-# -fPIC lets a plugin link libtarn.a.
-LIBRARY_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fno-tree-slp-vectorize
+# -fPIC lets a plugin link libtarn.a, and -fexceptions lets a C++ callback throw through tarn.
+LIBRARY_CFLAGS = $(AM_CFLAGS) -fPIC -fexceptions -fvisibility=hidden -fno-tree-slp-vectorize
 
 # All of the library's code. Tier tests link it directly, to reach hidden symbols.
 noinst_LTLIBRARIES += lib/libcore.la
@@ -99,18 +101,24 @@ lib_libcore_la_SOURCES = \
     lib/pool/teardown.c \
     lib/pool/verify.c \
     lib/pool/walk.c \
+    lib/pool/wipe.c \
     lib/pool/world.c \
     lib/text/format.c \
     lib/text/report.c \
     lib/text/scratch.c \
     lib/text/strings.c \
+    lib/object/arena.c \
+    lib/object/large.c \
+    lib/object/object.c \
     lib/attach/data.c \
     lib/attach/process.c \
     lib/check/checker.c \
+    lib/check/pattern.c \
     lib/check/quarantine.c \
     lib/check/watch.c \
     lib/check/watch_cleanup.c \
     lib/check/watch_memory.c \
+    lib/check/watch_objects.c \
     lib/check/watch_report.c \
     lib/check/watch_strip.c \
     lib/profile/control.c \

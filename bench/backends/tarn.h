@@ -43,11 +43,9 @@ HOT pool *pool_create_owning(pool *parent)
 #define node_free tarn_allocator_free
 #define thread_node_source tarn_allocator_default
 
-#if __has_include(<tarn/object.h>)
 #define object_alloc tarn_object_alloc
 #define object_realloc tarn_object_realloc
 #define object_free tarn_object_free
-#endif
 
 #define BACKEND_HAS_HEAP_CALLS 1
 #define heap_scrape() tarn_heap_get_stats(&(tarn_heap_stats){0}, sizeof(tarn_heap_stats))

@@ -78,6 +78,11 @@ TARN_API int tarn_pool_set_limit(tarn_pool *pool, size_t bytes);
 /** Returns the pool's own limit, or TARN_UNLIMITED. Those of its ancestors are not counted. */
 TARN_API size_t tarn_pool_limit(const tarn_pool *pool);
 
+/** From now on, zeroes every byte that the pool lets go of: at a clear, a destroy, a free and a
+ * realloc, of plain allocations and of objects. That lasts over a clear, and children made
+ * afterwards inherit it. Call it before the pool holds a secret. Returns 0. */
+TARN_API int tarn_pool_set_wipe(tarn_pool *pool);
+
 /** How a pool's teardown ends a subprocess before it waits for it. */
 typedef enum {
     TARN_PROCESS_WAIT,           /* send nothing */

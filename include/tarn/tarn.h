@@ -10,6 +10,7 @@
 #include <tarn/heap.h>
 #include <tarn/inspect.h>
 #include <tarn/memory.h>
+#include <tarn/object.h>
 #include <tarn/pool.h>
 
 /** Returns the version of the library that the program runs on, as "MAJOR.MINOR.PATCH". The numbers

@@ -1,6 +1,7 @@
 /* The life of a checked pool, and the checker's table of hooks. */
 #include "check/quarantine.h"
 #include "check/watch_state.h"
+#include "pool/wipe.h"
 
 static void begin(tarn_pool *pool, const void *site)
 {
@@ -18,7 +19,7 @@ static void empty_first_block(tarn_pool *pool)
     const struct tn_strip strip = tn_watch_first_strip(pool);
     if (!watch->is_torn) {
         tn_watch_report(pool, tn_strip_check(strip));
-        tn_strip_free_all(strip);
+        tn_strip_free_all(strip, tn_pool_has(pool, TN_POOL_WIPED));
     }
     if (watch->room.end != strip.end)
         watch->room = (struct tn_strip){0};
@@ -27,14 +28,28 @@ static void empty_first_block(tarn_pool *pool)
     tn_watch_unclaim(watch);
 }
 
+/* What released memory says of its pool. A wiped pool's tag may be a secret. */
+static struct tn_identity epitaph_of(const tarn_pool *pool)
+{
+    struct tn_identity identity = tn_watch_identify(pool);
+    tn_wipe_if_asked(pool, identity.tag, sizeof identity.tag);
+    return identity;
+}
+
+static void wipe_strip(const tarn_pool *pool, struct tn_strip strip)
+{
+    tn_wipe_if_asked(pool, strip.start, (size_t)(strip.end - strip.start));
+}
+
 static void take_nodes(struct tn_thread *self, const tarn_pool *pool, struct tn_block *chain)
 {
-    const struct tn_identity identity = tn_watch_identify(pool);
+    const struct tn_identity identity = epitaph_of(pool);
     while (chain) {
         tarn_memnode *const node = tn_node_of(chain);
         chain = chain->next;
         if (!tn_watch_of(pool)->is_torn)
             tn_watch_report(pool, tn_strip_check(tn_watch_node_strip(node)));
+        wipe_strip(pool, tn_watch_node_strip(node));
         tn_quarantine_node(self, node, &identity);
     }
 }
@@ -42,10 +57,11 @@ static void take_nodes(struct tn_thread *self, const tarn_pool *pool, struct tn_
 static void entomb(tarn_pool *pool)
 {
     struct tn_watch *const watch = tn_watch_of(pool);
-    const struct tn_identity identity = tn_watch_identify(pool);
+    const struct tn_identity identity = epitaph_of(pool);
     TN_STORE(watch->life, TN_WATCH_DESTROYED);
     TN_KEEP_ORDER();
     watch->remains = identity;
+    wipe_strip(pool, tn_watch_first_strip(pool));
     tn_strip_kill(tn_watch_first_strip(pool));
 }
 

@@ -1,6 +1,7 @@
 /* Allocation in a watched pool. */
 #include "check/watch_state.h"
 #include "os/poison.h"
+#include "pool/wipe.h"
 
 /* What comes before the strip in a node, at most. */
 #define NODE_PREFIX_BYTES tn_round_up(sizeof(struct tn_identity), sizeof(uint64_t))
@@ -74,6 +75,8 @@ size_t tn_watch_capacity(tarn_pool *pool, void *memory, size_t size, tarn_memnod
 void tn_watch_resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
 {
     struct tn_watch *const watch = tn_watch_claim(pool);
+    if (new_size < old_size)
+        tn_wipe_if_asked(pool, (char *)memory + new_size, old_size - new_size);
     tn_strip_resize(memory, old_size, new_size);
     tn_watch_unclaim(watch);
 }
@@ -81,6 +84,7 @@ void tn_watch_resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_
 void tn_watch_free(tarn_pool *pool, void *memory, size_t size)
 {
     struct tn_watch *const watch = claim_allocation(pool, memory, size);
+    tn_wipe_if_asked(pool, memory, size);
     tn_strip_free(memory, size);
     tn_watch_unclaim(watch);
 }

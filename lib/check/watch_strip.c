@@ -1,13 +1,9 @@
 #include "check/watch_strip.h"
 
+#include "check/pattern.h"
 #include "check/watch_state.h"
 #include "os/poison.h"
-
-/* As pointers none of these is mapped, and as text none ends a string. */
-enum { JUNK_BYTE = 0xA5, RED_ZONE_BYTE = 0xFB, DEAD_BYTE = 0xDD };
-
-/* Only so much of a range is filled, or large blocks would be slow and become resident. */
-#define MAX_FILL_BYTES (64 * TN_KIB)
+#include "pool/wipe.h"
 
 #define LABEL_BYTES sizeof(uint64_t)
 #define MIN_RED_ZONE_BYTES (TARN_ALIGNMENT_BYTES - LABEL_BYTES)
@@ -61,34 +57,6 @@ static struct chunk read_label(char *memory)
     return (struct chunk){memory, (size_t)(contents >> KIND_BITS), (enum kind)kind};
 }
 
-static void fill(char *start, size_t bytes, int pattern)
-{
-    if (tn_watch_uses_patterns())
-        memset(start, pattern, tn_min(bytes, MAX_FILL_BYTES));
-}
-
-/* The first byte that is not as `fill` left it, or NULL. */
-static const char *find_change(const char *start, size_t bytes, int pattern)
-{
-    bytes = tn_min(bytes, MAX_FILL_BYTES);
-    if (!tn_watch_uses_patterns() || bytes == 0 ||
-        (*start == (char)pattern && memcmp(start, start + 1, bytes - 1) == 0))
-        return NULL;
-    while (*start == (char)pattern)
-        start++;
-    return start;
-}
-
-static void make_dead(char *start, size_t bytes)
-{
-    tn_poison_forget_pointers(start, bytes);
-    if (tn_watch_uses_patterns()) {
-        tn_poison_allow(start, tn_min(bytes, MAX_FILL_BYTES));
-        fill(start, bytes, DEAD_BYTE);
-    }
-    tn_poison_forbid(start, bytes);
-}
-
 /* The red zone must be poisoned again before the program runs. */
 static char *open_red_zone(char *memory, size_t size)
 {
@@ -104,15 +72,8 @@ static void close_red_zone(char *memory, size_t size)
 static void make_live(char *memory, size_t size)
 {
     write_label(memory, size, LIVE);
-    fill(open_red_zone(memory, size), body_bytes(size) - size, RED_ZONE_BYTE);
+    tn_pattern_fill(open_red_zone(memory, size), body_bytes(size) - size, TN_RED_ZONE_BYTE);
     close_red_zone(memory, size);
-}
-
-static void make_junk(char *start, size_t bytes)
-{
-    tn_poison_allow(start, bytes);
-    fill(start, bytes, JUNK_BYTE);
-    tn_poison_mark_unset(start, bytes);
 }
 
 struct tn_strip tn_strip_within(char *start, char *end)
@@ -146,7 +107,7 @@ void *tn_strip_take(struct tn_strip *room, size_t size, size_t alignment, bool i
     if (is_zero)
         tn_poison_allow(memory, size);
     else
-        make_junk(memory, size);
+        tn_pattern_make_junk(memory, size);
     make_live(memory, size);
     write_label(memory + stride_of(size), 0, END);
     room->start = memory + body_bytes(size);
@@ -159,13 +120,13 @@ static struct tn_fault check_chunk(struct chunk chunk)
     const size_t bytes = body_bytes(chunk.size);
     if (chunk.kind == LIVE) {
         fault.name = "overrun";
-        fault.address =
-            find_change(open_red_zone(chunk.memory, chunk.size), bytes - chunk.size, RED_ZONE_BYTE);
+        fault.address = tn_pattern_find_change(open_red_zone(chunk.memory, chunk.size),
+                                               bytes - chunk.size, TN_RED_ZONE_BYTE);
         close_red_zone(chunk.memory, chunk.size);
     } else if (chunk.kind == FREED) {
         fault.name = "write after free or clear";
         tn_poison_allow(chunk.memory, bytes);
-        fault.address = find_change(chunk.memory, bytes, DEAD_BYTE);
+        fault.address = tn_pattern_find_change(chunk.memory, bytes, TN_DEAD_BYTE);
         tn_poison_forbid(chunk.memory, bytes);
     }
     return fault.address ? fault : (struct tn_fault){0};
@@ -196,7 +157,7 @@ void tn_strip_resize(void *memory, size_t old_size, size_t new_size)
     const size_t old_stride = stride_of(old_size);
     const size_t new_stride = stride_of(new_size);
     if (new_size > old_size)
-        make_junk(start + old_size, new_size - old_size);
+        tn_pattern_make_junk(start + old_size, new_size - old_size);
     else
         tn_poison_forget_pointers(start + new_size, old_size - new_size);
     if (new_stride > old_stride) {
@@ -211,7 +172,7 @@ void tn_strip_resize(void *memory, size_t old_size, size_t new_size)
 void tn_strip_free(void *memory, size_t size)
 {
     write_label(memory, size, FREED);
-    make_dead(memory, body_bytes(size));
+    tn_pattern_make_dead(memory, body_bytes(size));
 }
 
 /* The chunk at `memory`, which is BROKEN unless it fits in the strip. */
@@ -249,24 +210,27 @@ struct tn_fault tn_strip_check(struct tn_strip strip)
     return fault;
 }
 
-void tn_strip_free_all(struct tn_strip strip)
+void tn_strip_free_all(struct tn_strip strip, bool must_wipe)
 {
     for (struct chunk chunk = first_chunk(strip); chunk.kind != END && chunk.kind != BROKEN;
-         chunk = next_chunk(strip, chunk))
+         chunk = next_chunk(strip, chunk)) {
+        if (chunk.kind == LIVE && must_wipe)
+            tn_wipe(chunk.memory, chunk.size);
         if (chunk.kind == LIVE)
             tn_strip_free(chunk.memory, chunk.size);
+    }
 }
 
 void tn_strip_kill(struct tn_strip strip)
 {
-    make_dead(strip.start, (size_t)(strip.end - strip.start));
+    tn_pattern_make_dead(strip.start, (size_t)(strip.end - strip.start));
 }
 
 struct tn_fault tn_strip_revive(struct tn_strip strip)
 {
     const size_t bytes = (size_t)(strip.end - strip.start);
     tn_poison_allow(strip.start, bytes);
-    const char *const change = find_change(strip.start, bytes, DEAD_BYTE);
+    const char *const change = tn_pattern_find_change(strip.start, bytes, TN_DEAD_BYTE);
     return (struct tn_fault){.name = change ? "write after free, clear or destroy" : NULL,
                              .address = change};
 }

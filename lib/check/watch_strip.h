@@ -41,7 +41,7 @@ void tn_strip_free(void *memory, size_t size);
 struct tn_fault tn_strip_check(struct tn_strip strip);
 
 /* Frees every allocation of a strip that stays in use. */
-void tn_strip_free_all(struct tn_strip strip);
+void tn_strip_free_all(struct tn_strip strip, bool must_wipe);
 
 /* Makes a whole strip dead memory. Reviving it lifts the poison, and looks for writes since. */
 void tn_strip_kill(struct tn_strip strip);

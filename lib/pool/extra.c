@@ -1,6 +1,7 @@
 #include "pool/extra.h"
 
 #include "pool/nodes.h"
+#include "pool/wipe.h"
 
 /* Returns a block that belongs to the pool, with `zeroed_bytes` at its start, or NULL. */
 TN_FAST void *take_block(struct tn_thread **self, tarn_pool *pool, size_t bytes,
@@ -60,9 +61,14 @@ struct tn_extra *tn_extra_try_get(tarn_pool *pool)
     return get_extra(pool, true);
 }
 
+struct tn_extra *tn_extra_take(tarn_pool *pool)
+{
+    return get_extra(pool, false);
+}
+
 struct tn_extra *tn_extra_get(tarn_pool *pool)
 {
-    struct tn_extra *const extra = get_extra(pool, false);
+    struct tn_extra *const extra = tn_extra_take(pool);
     return extra ? extra : tn_pool_fail(pool, TN_EXTRA_BYTES);
 }
 
@@ -110,5 +116,6 @@ void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
     if (pool->limit)
         tn_limit_refund(pool->limit, TN_EXTRA_BYTES);
     tn_limit_end(&extra->limit);
+    tn_wipe_if_asked(pool, extra->tag, sizeof extra->tag);
     tn_thread_cache_give_block(self, &extra->block, TN_EXTRA_BYTES);
 }

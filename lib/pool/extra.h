@@ -29,6 +29,7 @@ struct tn_extra {
     struct tn_block block;
 
     /* A clear ends these. */
+    struct tarn_quick_lists quick;
     struct tn_lanes *_Atomic lanes; /* any thread that creates a child sets it, once */
     tarn_cleanup *pre_cleanups;
     struct tn_attachment *attachments;
@@ -44,6 +45,8 @@ struct tn_extra {
 #define TN_LANES_BYTES TN_LARGEST_CLASS_BYTES
 
 _Static_assert(sizeof(struct tn_extra) <= TN_EXTRA_BYTES, "it fits its block");
+_Static_assert(offsetof(struct tn_extra, quick) == offsetof(struct tarn_extra_head, quick),
+               "inline code reads the quick lists");
 
 /* The pool's extra, or NULL. Any thread that may create a child can ask. */
 TN_FAST struct tn_extra *tn_extra_of(const tarn_pool *pool)
@@ -86,6 +89,9 @@ static inline void tn_attachment_add(struct tn_extra *extra, struct tn_attachmen
 /* Returns the pool's extra, made now if need be, or fails as an allocation does. The caller is
  * outside its gate. */
 TN_LAYER_API struct tn_extra *tn_extra_get(tarn_pool *pool);
+
+/* The same for a caller that reports the failure itself. */
+struct tn_extra *tn_extra_take(tarn_pool *pool);
 
 /* The same for a caller that can do without: a failure is not reported, nor counted by a limit. */
 TN_LAYER_API struct tn_extra *tn_extra_try_get(tarn_pool *pool);

@@ -49,6 +49,9 @@ struct tn_sampler_hooks {
     /* Charges `bytes`: the first `size` for the allocation at `memory`, and any others for the
      * start of the window. */
     void (*charge)(tarn_pool *pool, void *memory, size_t size, size_t bytes);
+    /* Charges for an allocation that comes from no window, and tells whether it may have become a
+     * sample. If not, its free need not be noted. */
+    bool (*charge_alone)(tarn_pool *pool, void *memory, size_t size);
     /* Grows the allocation that borders the window by `bytes`, if only a sample was in the way. */
     bool (*extend)(tarn_pool *pool, void *memory, size_t bytes);
     /* The allocation's memory can be used again. */

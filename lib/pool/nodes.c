@@ -2,6 +2,7 @@
 
 #include "pool/hooks.h"
 #include "pool/limit.h"
+#include "pool/wipe.h"
 
 /* Under a limit a block takes this share of the room at most, which leaves some for other pools. */
 enum { BLOCKS_PER_ROOM = 4 };
@@ -51,6 +52,8 @@ static void give(struct tn_thread *self, tarn_pool *pool, struct tn_block *chain
     TN_ASSERT_ENTERED();
     if (pool->limit)
         tn_limit_refund(pool->limit, bytes);
+    if (tn_pool_wipes_unchecked(pool))
+        tn_wipe_nodes(chain);
     if (tn_pool_is_checked(pool))
         tn_checker.take_nodes(self, pool, chain);
     else
@@ -103,6 +106,7 @@ void tn_nodes_shrink_first_block(struct tn_thread *self, tarn_pool *pool, size_t
         return;
     const size_t bytes =
         tn_round_up(tn_max((size_t)(pool->head.cursor - start), kept_bytes), TN_PAGE_BYTES);
+    tn_wipe_if_asked(pool, pool->head.cursor, tarn_head_room(&pool->head));
     if (bytes >= pool->head.first_bytes || !tn_pages_resize(pool, bytes >> TN_PAGE_SHIFT))
         return;
     tn_pool_set_window(pool, pool->head.cursor, start + bytes, tn_pool_used_bytes(pool));

@@ -114,7 +114,11 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
     if (node) {
         memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), request->alignment);
         plan.bytes = tn_node_bytes(node);
+        const uint8_t next_shift = pool->next_shift;
         use_node(pool, node, plan, memory, size, request->hidden_bytes);
+        /* A request that wants its own node says nothing of how fast the shared ones fill. */
+        if (request->solo_size > 0)
+            pool->next_shift = next_shift;
     }
     tn_thread_leave(self);
     if (memory && request->must_be_zero && !node_request.pages.must_be_zero)

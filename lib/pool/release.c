@@ -4,6 +4,7 @@
 #include "pool/hooks.h"
 #include "pool/nodes.h"
 #include "pool/owner.h"
+#include "pool/wipe.h"
 
 void tn_release(tarn_pool *pool)
 {
@@ -48,6 +49,8 @@ static void strip(struct tn_thread *self, tarn_pool *pool)
     if (tn_pool_is_checked(pool))
         tn_checker.entomb(pool);
     tn_release_mark_dead(pool);
+    if (tn_pool_has(pool, TN_POOL_WIPED))
+        tn_wipe_at_destroy(pool);
     if (tn_extra_of(pool))
         tn_extra_release(self, pool);
 }
@@ -133,6 +136,8 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
     } else {
         if (tn_pool_has(pool, TN_POOL_GREW))
             refit(self, pool);
+        if (tn_pool_has(pool, TN_POOL_WIPED))
+            tn_wipe_at_clear(pool);
         reopen(pool);
     }
     tn_pool_set_flags(pool, TN_POOL_GREW | TN_POOL_FREES | TN_POOL_SAMPLED, false);

@@ -3,6 +3,7 @@
 #include "pool/hooks.h"
 #include "pool/nodes.h"
 #include "pool/sizing.h"
+#include "pool/wipe.h"
 
 /* An allocation that moves to grow past this may get a node of its own, so that its next move
  * leaves nothing behind. Smaller ones are never looked up. */
@@ -57,6 +58,8 @@ void tarn_free(tarn_pool *pool, void *memory, size_t size)
     if (!memory)
         return;
     tn_pool_check_use(pool);
+    if (tn_pool_wipes_unchecked(pool))
+        tn_wipe(memory, size);
     if (borders_window(pool, memory, size)) {
         TARN_STORE(pool->head.cursor, (char *)memory);
         note_reuse(pool, memory, 0, rounded(size));
@@ -155,6 +158,8 @@ void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t n
     if (!memory)
         return tarn_alloc(pool, new_size);
     tn_pool_check_use(pool);
+    if (tn_pool_wipes_unchecked(pool) && new_size < old_size)
+        tn_wipe((char *)memory + new_size, old_size - new_size);
     if (borders_window(pool, memory, old_size) &&
         resize_at_window(pool, memory, old_size, new_size))
         return memory;

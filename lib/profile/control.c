@@ -1,4 +1,5 @@
 /* Starting and stopping the profiler. */
+#include "object/hooks.h"
 #include "os/own_code.h"
 #include "os/unwind.h"
 #include "pool/hooks.h"
@@ -11,9 +12,10 @@
 static void divert_while_sampling(void)
 {
     bool is_on;
-    do
+    do {
         tn_threads_divert(is_on = tn_is_sampling);
-    while (is_on != tn_is_sampling);
+        tn_objects_divert(is_on);
+    } while (is_on != tn_is_sampling);
 }
 
 int tarn_profile_start(size_t mean_bytes_between_samples)

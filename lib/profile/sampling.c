@@ -176,6 +176,13 @@ static void charge(tarn_pool *pool, void *memory, size_t size, size_t bytes)
             place_points(pool, memory, size, bytes, is_current ? sampler.gap_bytes : 0);
 }
 
+static bool charge_alone(tarn_pool *pool, void *memory, size_t size)
+{
+    const bool is_passed_over = tn_sampler_is_current(&sampler) && size <= sampler.gap_bytes;
+    charge(pool, memory, size, size);
+    return !is_passed_over && TN_LOAD(tn_is_sampling);
+}
+
 /* Whether `bytes` would have fitted the window but for a point. */
 static bool trips(const tarn_pool *pool, const struct pool_sampling *sampling, size_t bytes)
 {
@@ -236,4 +243,5 @@ static void note_free(const tarn_pool *pool, const void *memory)
     tn_thread_leave(self);
 }
 
-const struct tn_sampler_hooks tn_sampler_hooks = {allocate, charge, extend, note_free};
+const struct tn_sampler_hooks tn_sampler_hooks = {allocate, charge, charge_alone, extend,
+                                                  note_free};

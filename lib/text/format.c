@@ -6,6 +6,7 @@
  *
  * Common are %s, %c, %%, and %d %i %u %x %X with l, ll or z; a literal width, after either the
  * flag - or 0; and a precision on %s. */
+#include "pool/wipe.h"
 #include "text/digits.h"
 
 #include <errno.h>
@@ -294,6 +295,8 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
     va_copy(first_pass, arguments);
     const int length = vsnprintf(buffer, sizeof buffer, format, first_pass);
     va_end(first_pass);
+    /* A wiped pool's text is formatted again, so that no way out leaves it on the stack. */
+    tn_wipe_if_asked(pool, buffer, sizeof buffer);
     if (length < 0)
         return NULL;
 
@@ -301,7 +304,7 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
     char *const text = tarn_alloc_aligned(pool, size, 1);
     if (!text)
         return NULL;
-    if (size <= sizeof buffer)
+    if (size <= sizeof buffer && !tn_pool_has(pool, TN_POOL_WIPED))
         return memcpy(text, buffer, size);
     errno = caller_errno; /* for %m */
     if (vsnprintf(text, size, format, arguments) >= 0)
@@ -317,6 +320,9 @@ __attribute__((noinline, format(printf, 2, 0))) static char *
 format_in_allocation(tarn_pool *pool, const char *format, va_list arguments,
                      struct measure *measure)
 {
+    /* The first pass has left part of the text in the window. */
+    tn_wipe_if_asked(pool, pool->head.cursor,
+                     tn_min(tarn_head_room(&pool->head), FIRST_PASS_BYTES));
     if (measure->size == 0)
         return format_with_libc(pool, format, arguments);
     struct output output = {.start = tarn_alloc_aligned(pool, measure->size, 1),

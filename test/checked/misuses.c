@@ -334,6 +334,77 @@ static void hold_released_memory(tarn_pool *pool)
     tarn_check_lifetime(pool, stale);
 }
 
+static void overrun_object(tarn_pool *pool)
+{
+    overrun_then_clear(pool, tarn_object_alloc(pool, ODD_BYTES), ODD_BYTES);
+}
+
+static void overrun_object_then_free(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, ROUND_BYTES);
+    scribble(object, ROUND_BYTES);
+    tarn_object_free(object);
+}
+
+static void overrun_large_object(tarn_pool *pool)
+{
+    overrun_then_clear(pool, tarn_object_alloc(pool, LARGE_BYTES), LARGE_BYTES);
+}
+
+static void underrun_object(tarn_pool *pool)
+{
+    overrun_then_clear(pool, tarn_object_alloc(pool, ROUND_BYTES), -2);
+}
+
+/* A request of the same size must not get the memory back at once. */
+static void write_after_object_free(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, ROUND_BYTES);
+    tarn_object_free(object);
+    tarn_object_alloc(pool, ROUND_BYTES);
+    overrun_then_clear(pool, object, 0);
+}
+
+static void write_after_object_realloc(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, ODD_BYTES);
+    tarn_object_realloc(pool, object, ODD_BYTES + 1);
+    overrun_then_clear(pool, object, 0);
+}
+
+static void write_after_large_object_free(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, LARGE_BYTES);
+    tarn_object_free(object);
+    scribble(object, 0);
+}
+
+static void write_object_after_clear(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, ROUND_BYTES);
+    tarn_pool_clear(pool);
+    scribble(object, 0);
+}
+
+static void free_object_twice(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, ROUND_BYTES);
+    tarn_object_free(object);
+    tarn_object_free(object);
+}
+
+static void free_large_object_twice(tarn_pool *pool)
+{
+    void *const object = tarn_object_alloc(pool, LARGE_BYTES);
+    tarn_object_free(object);
+    tarn_object_free(object);
+}
+
+static void realloc_object_in_wrong_pool(tarn_pool *pool)
+{
+    tarn_object_realloc(tarn_pool_parent(pool), tarn_object_alloc(pool, ODD_BYTES), ROUND_BYTES);
+}
+
 #define BAD_ACCESS(function, report)                                                               \
     {                                                                                              \
 #function, function, report, true                                                          \
@@ -364,6 +435,17 @@ const struct misuse misuses[] = {
     BAD_ACCESS(write_after_realloc, "write after free"),
     BAD_ACCESS(write_after_destroy, "write after free, clear or destroy"),
     BAD_ACCESS(read_after_destroy, NULL),
+    BAD_ACCESS(overrun_object, "offset 13 in an allocation of 13 bytes"),
+    BAD_ACCESS(overrun_object_then_free, "offset 32 in an allocation of 32 bytes"),
+    BAD_ACCESS(overrun_large_object, "tarn: overrun at"),
+    BAD_ACCESS(underrun_object, "underrun"),
+    BAD_ACCESS(write_after_object_free, "write after free"),
+    BAD_ACCESS(write_after_object_realloc, "write after free"),
+    BAD_ACCESS(write_after_large_object_free, "write after free"),
+    BAD_ACCESS(write_object_after_clear, "write after free"),
+    BAD_CALL(free_object_twice, "double free of an object"),
+    BAD_CALL(free_large_object_twice, "double free of an object"),
+    BAD_CALL(realloc_object_in_wrong_pool, "another pool's object"),
     BAD_CALL(free_twice, "free or realloc of freed memory"),
     BAD_CALL(free_with_wrong_size, "wrong size"),
     BAD_CALL(realloc_in_wrong_pool, "not the pool's"),

@@ -79,6 +79,19 @@ static void change_slot(tarn_pool *pool, struct slot *slot, char mark, unsigned 
     tarn_check_lifetime(pool, slot->memory);
 }
 
+static void use_objects(tarn_pool *pool, const struct slot *slots)
+{
+    char *kept = NULL;
+    for (size_t i = 0; i < SLOT_COUNT; i++) {
+        const size_t size = slots[i].size;
+        char *const object = tarn_object_calloc(pool, size, 1);
+        expect(is_all(object, size, 0));
+        kept = tarn_object_realloc(pool, kept, size);
+        memset(kept, 1, tarn_object_size(kept));
+        tarn_object_free(object);
+    }
+}
+
 static void use(tarn_pool *pool, unsigned *seed)
 {
     struct slot slots[SLOT_COUNT] = {{0}};
@@ -86,6 +99,9 @@ static void use(tarn_pool *pool, unsigned *seed)
         const unsigned index = below(seed, SLOT_COUNT);
         change_slot(pool, &slots[index], (char)('a' + index), seed);
     }
+    if (below(seed, 4) == 0)
+        tarn_pool_set_wipe(pool);
+    use_objects(pool, slots);
     atomic_fetch_add_explicit(&waiting_cleanups, 2, memory_order_relaxed);
     char *const text = tarn_strcat(pool, "cleanup", tarn_sprintf(pool, " %d", 7), NULL);
     tarn_cleanup_register(tarn_pool_create(pool), count_down, text);

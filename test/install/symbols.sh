@@ -6,7 +6,10 @@ shared=${top_builddir:?}/lib/.libs/libtarn.so
 static=$top_builddir/lib/.libs/libtarn.a
 [ -e "$shared" ] || exit 77
 
-declared_functions "$sources"/include/tarn/*.h "$sources"/include/tarn/inline/*.h >declared
+{
+    declared_functions "$sources"/include/tarn/*.h "$sources"/include/tarn/inline/*.h
+    echo tarn_object_inline_mask # the one variable
+} | sort >declared
 grep -qx tarn_alloc declared || fail "the headers' declarations were not found"
 
 sed -n 's/^ *\(tarn_.*\);$/\1/p' "$sources/lib/libtarn.sym" | sort >listed

@@ -58,6 +58,7 @@ struct tarn_pool_head {
 #ifdef __cplusplus
 #define TARN_CAST(type, value) static_cast<type>(value)
 #define TARN_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
+#define TARN_POINTER(type, address) reinterpret_cast<type>(address)
 #if __cplusplus >= 201103L
 #define TARN_NULL nullptr
 #else
@@ -66,6 +67,7 @@ struct tarn_pool_head {
 #else
 #define TARN_CAST(type, value) ((type)(value))
 #define TARN_ADDRESS(pointer) ((uintptr_t)(pointer))
+#define TARN_POINTER(type, address) ((type)(uintptr_t)(address))
 #define TARN_NULL NULL
 #endif
 

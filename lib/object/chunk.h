@@ -1,0 +1,93 @@
+/* A chunk is a header and the object that follows it; it goes by the object's address.
+ *
+ *     live:    the pool, the stride, TARN_OBJECT_LIVE
+ *     held:    the pool, the stride; it is on a quick list or in quarantine
+ *     vacant:  a length, TN_CHUNK_VACANT; its last word is the length again
+ *     the end of a slab:  the length of all the slab's chunks
+ *
+ * In a checked pool every byte of a chunk but a live object's own is poisoned. */
+#ifndef TN_OBJECT_CHUNK_H
+#define TN_OBJECT_CHUNK_H
+
+#include "os/checking.h"
+#include "os/poison.h"
+#include "pool/pool.h"
+
+#define TN_WORD_BYTES sizeof(tarn_object_word)
+
+enum {
+    TN_CHUNK_VACANT = 4,
+    TN_CHUNK_FOLLOWS_VACANT = 8,
+    /* In place of a stride: the object has a node of its own. */
+    TN_CHUNK_LARGE = TARN_OBJECT_STRIDE_BITS,
+    /* A length lies where a pool's address would. */
+    TN_CHUNK_LENGTH_SHIFT = 16
+};
+
+_Static_assert((TARN_OBJECT_STRIDE_BITS | TARN_OBJECT_FLAG_BITS) >> TARN_OBJECT_POOL_SHIFT <
+                   TN_CACHE_LINE_BYTES,
+               "a pool's alignment leaves room for the stride and the flags");
+
+/* These two reach a word that the program may not touch. */
+TN_FAST uint64_t tn_word_load(const char *place)
+{
+    if (!tn_checking_may_be_on())
+        return *(const tarn_object_word *)place;
+    tn_poison_allow(place, TN_WORD_BYTES);
+    const uint64_t word = *(const tarn_object_word *)place;
+    tn_poison_forbid(place, TN_WORD_BYTES);
+    return word;
+}
+
+TN_FAST void tn_word_store(char *place, uint64_t word)
+{
+    const bool is_poisoned = tn_checking_may_be_on();
+    if (is_poisoned)
+        tn_poison_allow(place, TN_WORD_BYTES);
+    *(tarn_object_word *)place = word;
+    if (is_poisoned)
+        tn_poison_forbid(place, TN_WORD_BYTES);
+}
+
+TN_FAST char *tn_link_load(const char *place)
+{
+    return (char *)(uintptr_t)tn_word_load(place);
+}
+
+TN_FAST uint64_t tn_chunk_header(const char *chunk)
+{
+    return tn_word_load(chunk - TN_WORD_BYTES);
+}
+
+TN_FAST void tn_chunk_set_header(char *chunk, uint64_t header)
+{
+    tn_word_store(chunk - TN_WORD_BYTES, header);
+}
+
+TN_FAST void tn_chunk_set_flags(char *chunk, uint64_t flags, bool on)
+{
+    const uint64_t others = tn_chunk_header(chunk) & ~flags;
+    tn_chunk_set_header(chunk, on ? others | flags : others);
+}
+
+static inline uint64_t tn_header_for(const tarn_pool *pool, size_t stride)
+{
+    return (uint64_t)(uintptr_t)pool << TARN_OBJECT_POOL_SHIFT | stride | TARN_OBJECT_LIVE;
+}
+
+static inline tarn_pool *tn_header_pool(uint64_t header)
+{
+    return (tarn_pool *)tarn_object_owner(header);
+}
+
+static inline size_t tn_header_stride(uint64_t header)
+{
+    return (size_t)(header & TARN_OBJECT_STRIDE_BITS);
+}
+
+static inline size_t tn_header_length(uint64_t header)
+{
+    return (size_t)(header >> TN_CHUNK_LENGTH_SHIFT);
+}
+
+#endif
