@@ -69,6 +69,20 @@ void tn_reclaim_excess(void)
     shed_everything(false);
 }
 
+void tn_reclaim_cap(size_t bytes)
+{
+    const size_t old_ceiling = tn_budget_ceiling();
+    tn_budget_cap(bytes);
+    if (tn_budget_ceiling() >= old_ceiling)
+        return;
+    if (tn_budget_granted() > tn_budget_dirty_ceiling())
+        tn_reclaim_excess();
+    struct tn_thread *const self = tn_thread_enter();
+    if (!tn_thread_is_cut_off(self))
+        tn_pages_settle();
+    tn_thread_leave(self);
+}
+
 size_t tarn_heap_trim(void)
 {
     return shed_everything(true);

@@ -34,6 +34,10 @@ TN_FAST void tn_reclaim_leave(struct tn_thread *self)
 bool tn_reclaim_for_retry(struct tn_thread **self, size_t bytes, bool *has_trimmed);
 
 /* Sheds every cache, and makes the page heap fit under the ceiling. The caller is outside. */
-TN_LAYER_API void tn_reclaim_excess(void);
+void tn_reclaim_excess(void);
+
+/* Bounds the ceiling, as tn_budget_cap does, and makes the free memory fit. Caches are shed only if
+ * their quotas alone are too much. The caller is outside. */
+TN_LAYER_API void tn_reclaim_cap(size_t bytes);
 
 #endif

@@ -2,7 +2,7 @@
  */
 #include "allocator/memnode.h"
 #include "apr/interposition.h"
-#include "apr/layer.h"
+#include "apr/max_free.h"
 
 /* Callers size their requests by APR's minimum, and use all that they get. */
 #define MIN_NODE_BYTES (2 * TN_PAGE_BYTES)
@@ -21,12 +21,15 @@ apr_status_t apr_allocator_create(apr_allocator_t **allocator)
     tn_apr_require_interposition();
     if (!(*allocator = tn_layer_take_record()))
         return APR_ENOMEM;
-    **allocator = (apr_allocator_t){.base = {.report_exhaustion = report_exhaustion}};
+    **allocator = (apr_allocator_t){.base = {.report_exhaustion = report_exhaustion},
+                                    .max_free_bytes = SIZE_MAX,
+                                    .metered = *allocator};
     return APR_SUCCESS;
 }
 
 void apr_allocator_destroy(apr_allocator_t *allocator)
 {
+    tn_apr_give_up_share(allocator);
     tn_layer_give_record(allocator);
 }
 
@@ -45,7 +48,6 @@ apr_size_t apr_allocator_align(apr_allocator_t *allocator, apr_size_t size)
 
 apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
 {
-    (void)allocator;
     const size_t least_bytes = node_bytes_for(size);
     if (least_bytes == 0 || (uint64_t)least_bytes / TN_PAGE_BYTES > UINT32_MAX)
         return NULL;
@@ -53,6 +55,7 @@ apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
         tarn_allocator_alloc(tarn_allocator_default(), least_bytes - sizeof *node);
     if (!node)
         return NULL;
+    tn_apr_meter(allocator, 0, tn_node_bytes(node));
     const apr_memnode_t header = {.index = (apr_uint32_t)(tn_node_bytes(node) / TN_PAGE_BYTES - 1),
                                   .first_avail = (char *)node + APR_MEMNODE_T_SIZE,
                                   .endp = tn_node_end(node)};
@@ -61,20 +64,13 @@ apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
 
 void apr_allocator_free(apr_allocator_t *allocator, apr_memnode_t *memnode)
 {
-    (void)allocator;
     do {
         apr_memnode_t *const next = memnode->next;
         const tarn_memnode header = {.marked_bytes = (size_t)(memnode->endp - (char *)memnode)};
+        tn_apr_meter(allocator, header.marked_bytes, 0);
         tarn_allocator_free(tarn_allocator_default(), memcpy(memnode, &header, sizeof header));
         memnode = next;
     } while (memnode);
-}
-
-/* An allocator that caches nothing is within every limit. */
-void apr_allocator_max_free_set(apr_allocator_t *allocator, apr_size_t size)
-{
-    (void)allocator;
-    (void)size;
 }
 
 /* Only a marked pool's teardown looks at the owner, since another's allocator may be gone. */

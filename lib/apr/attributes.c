@@ -1,5 +1,5 @@
 /* Reading and setting what a pool knows about itself. */
-#include "apr/layer.h"
+#include "apr/max_free.h"
 #include "pool/tag.h"
 
 void apr_pool_abort_set(apr_abortfunc_t abortfunc, apr_pool_t *pool)
@@ -38,8 +38,10 @@ void apr_pool_tag(apr_pool_t *pool, const char *tag)
 apr_status_t apr_pool_userdata_set(const void *data, const char *key,
                                    apr_status_t (*cleanup)(void *), apr_pool_t *pool)
 {
+    const size_t old_bytes = TN_LOAD(tn_from_apr(pool)->block_bytes);
     if (tarn_pool_set_data(tn_from_apr(pool), key, (void *)data) != 0)
         return APR_ENOMEM;
+    tn_apr_meter_pool(tn_from_apr(pool), old_bytes);
     if (cleanup)
         apr_pool_cleanup_register(pool, data, cleanup, cleanup);
     return APR_SUCCESS;

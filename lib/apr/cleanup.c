@@ -3,6 +3,7 @@
 
 #include "apr/cleanup_index.h"
 #include "apr/lifetime.h"
+#include "apr/max_free.h"
 #include "apr/state.h"
 #include "pool/walk.h"
 
@@ -25,9 +26,11 @@ TN_FAST void list_record(tarn_pool *pool, enum tn_apr_list list, tarn_cleanup *r
 TN_SLOW static void add(tarn_pool *pool, const void *data, tn_apr_function function,
                         tn_apr_function child_function, enum tn_apr_list list)
 {
+    const size_t old_bytes = TN_LOAD(pool->block_bytes);
     tarn_cleanup *const record = tn_cleanup_take_record(pool);
     if (!record)
         return;
+    tn_apr_meter_pool(pool, old_bytes);
     struct tn_apr_state *const state = tn_apr_state_of(pool);
     struct tn_apr_index *const index = state ? tn_apr_index_detach(&state->indexes[list]) : NULL;
     list_record(pool, list, record, data, function, child_function);

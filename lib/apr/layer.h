@@ -26,6 +26,14 @@ struct apr_allocator_t {
     struct tn_layer base;
     apr_thread_mutex_t *mutex; /* never locked: each list of children has a lock of its own */
     apr_pool_t *owner;
+
+    /* See max_free.h. Any thread that uses the allocator reads and writes these. */
+    _Atomic size_t max_free_bytes; /* SIZE_MAX for no limit */
+    _Atomic size_t share_bytes;
+    _Atomic size_t cached_bytes; /* what libapr would be caching */
+    /* The allocator itself if it is metered. Programs get away with destroying a pool after its
+     * allocator, and then the memory here is no longer the layer's to write. */
+    apr_allocator_t *_Atomic metered;
 };
 
 static inline tarn_pool *tn_from_apr(apr_pool_t *pool)

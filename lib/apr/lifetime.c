@@ -2,6 +2,7 @@
 #include "apr/lifetime.h"
 
 #include "apr/interposition.h"
+#include "apr/max_free.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -26,6 +27,7 @@ static apr_status_t create_root(apr_pool_t **made, apr_abortfunc_t abort_functio
     }
     pool->layer = &allocator->base;
     tn_pool_set_flags(pool, TN_POOL_LAYERED, true);
+    tn_apr_meter_pool(pool, 0);
     *made = tn_to_apr(pool);
     apr_pool_abort_set(abort_function, *made);
     if (!given_allocator)
@@ -57,6 +59,7 @@ TN_FAST apr_status_t create_managed(apr_pool_t **made, apr_pool_t *given_parent,
         TN_STORE(pool->oom_handler, (void (*)(void))abort_function);
     if (allocator)
         pool->layer = &allocator->base;
+    tn_apr_meter_pool(pool, 0);
     return APR_SUCCESS;
 }
 

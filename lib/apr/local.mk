@@ -16,6 +16,7 @@ lib_libtarn_apr_la_SOURCES = \
     lib/apr/interposition.c \
     lib/apr/lifetime.c \
     lib/apr/loaded.c \
+    lib/apr/max_free.c \
     lib/apr/memory.c \
     lib/apr/private_copy.c \
     lib/apr/state.c \

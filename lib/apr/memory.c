@@ -2,12 +2,20 @@
  *
  * APR's unit is 8 bytes, so the cursor of its pools is aligned only that far. Whatever else tarn
  * puts in them, cleanup records and user data, needs no more. */
-#include "apr/layer.h"
+#include "apr/max_free.h"
 
 #define UNIT_BYTES ((size_t)APR_ALIGN_DEFAULT(1))
 
 /* Nearly every string fits; longer ones are gathered in a node. */
 enum { STACK_TEXT_BYTES = 1024 };
+
+TN_SLOW static void *allocate_metered(tarn_pool *pool, size_t size)
+{
+    const size_t old_bytes = TN_LOAD(pool->block_bytes);
+    void *const memory = tarn_alloc_slow(pool, size);
+    tn_apr_meter_pool(pool, old_bytes);
+    return memory;
+}
 
 TN_FAST void *allocate(tarn_pool *pool, size_t size)
 {
@@ -17,7 +25,7 @@ TN_FAST void *allocate(tarn_pool *pool, size_t size)
     /* In APR, any number of empty allocations take no memory. */
     if (size == 0 && tarn_head_room(&pool->head) > 0)
         return pool->head.cursor;
-    return tarn_alloc_slow(pool, size);
+    return TN_LOAD(tn_apr_has_limits) ? allocate_metered(pool, size) : tarn_alloc_slow(pool, size);
 }
 
 void *apr_palloc(apr_pool_t *p, apr_size_t size)

@@ -1,6 +1,7 @@
 #include "apr/state.h"
 
 #include "apr/cleanup_index.h"
+#include "apr/max_free.h"
 #include "pool/refill.h"
 
 static void finish(tarn_pool *pool, struct tn_attachment *attachment)
@@ -21,8 +22,10 @@ struct tn_apr_state *tn_apr_state_try_get(tarn_pool *pool)
                                               .must_be_zero = true};
     struct tn_apr_state *state = tn_apr_state_of(pool);
     struct tn_extra *const extra = state ? NULL : tn_extra_try_get(pool);
+    const size_t old_bytes = TN_LOAD(pool->block_bytes);
     if (extra && (state = tn_allocate(pool, &request)))
         tn_attachment_add(extra, &state->attachment, &tn_apr_state_type);
+    tn_apr_meter_pool(pool, old_bytes);
     return state;
 }
 

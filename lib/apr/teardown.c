@@ -3,6 +3,7 @@
 #include "pool/teardown.h"
 
 #include "apr/cleanup_index.h"
+#include "apr/max_free.h"
 #include "apr/subprocess.h"
 
 /* Copies of records, oldest first. */
@@ -34,6 +35,8 @@ TN_SLOW static void finish_slowly(tarn_pool *pool, bool is_destroyed)
 
 TN_FAST void finish(tarn_pool *pool, bool is_destroyed)
 {
+    if (is_destroyed)
+        tn_apr_meter(tn_apr_allocator_of(pool), TN_LOAD(pool->block_bytes), 0);
     if (TN_UNLIKELY(!tn_teardown_is_leaf(pool) ||
                     (is_destroyed && tn_pool_has(pool, TN_POOL_MARKED))))
         finish_slowly(pool, is_destroyed);
@@ -95,11 +98,14 @@ TN_SLOW static void clear_slowly(tarn_pool *pool)
 {
     if (!tn_tear_down_leaf(pool, false, &manner))
         tear_down(pool, false);
+    /* The nodes are metered before they go, so that there is room to keep them. */
+    tn_apr_meter(tn_apr_allocator_of(pool), TN_LOAD(pool->block_bytes), pool->head.first_bytes);
     const struct tn_extra *const extra = tn_extra_of(pool);
     if (TN_UNLIKELY(extra && extra->pre_cleanups))
         rewind_and_keep(pool, extra->pre_cleanups);
     else
         tn_rewind(pool);
+    tn_apr_meter_pool(pool, pool->head.first_bytes);
 }
 
 void apr_pool_clear(apr_pool_t *p)

@@ -3,7 +3,7 @@ if HAVE_APR
 APR_TEST_CPPFLAGS = $(AM_CPPFLAGS) $(APR_CFLAGS)
 DROP_IN_LIBS = lib/libtarn-apr.la lib/libtarn.la $(APR_LIBS)
 
-SUITES += test/apr/contract test/apr/drop_in
+SUITES += test/apr/contract test/apr/drop_in test/apr/max_free
 test_apr_contract_SOURCES = \
     test/apr/contract.c \
     test/apr/contract_cleanups.c \
@@ -15,6 +15,9 @@ test_apr_contract_LDADD = test/support/libsupport.la $(DROP_IN_LIBS) $(CHECK_LIB
 test_apr_drop_in_SOURCES = test/apr/drop_in.c test/apr/fixture.c
 test_apr_drop_in_CPPFLAGS = $(APR_TEST_CPPFLAGS)
 test_apr_drop_in_LDADD = $(test_apr_contract_LDADD)
+test_apr_max_free_SOURCES = test/apr/max_free.c test/apr/fixture.c
+test_apr_max_free_CPPFLAGS = $(APR_TEST_CPPFLAGS)
+test_apr_max_free_LDADD = $(test_apr_contract_LDADD)
 
 check_PROGRAMS += test/apr/contract_stock test/apr/sequences test/apr/sequences_stock
 test_apr_contract_stock_SOURCES = $(test_apr_contract_SOURCES)
