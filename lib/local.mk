@@ -133,12 +133,13 @@ ABI_VERSION = 1
 
 # Given the objects rather than libcore.la, libtool puts in each library those compiled for it.
 # nodelete: thread destructors and fork handlers point into the library after a dlclose.
+# Sorting is for TN_TABLE.
 lib_LTLIBRARIES += lib/libtarn.la
 lib_libtarn_la_SOURCES =
 lib_libtarn_la_LIBADD = $(lib_libcore_la_OBJECTS) $(lib_libcore_la_LIBADD)
 lib_libtarn_la_DEPENDENCIES = $(lib_libcore_la_OBJECTS) lib/libtarn.sym
 lib_libtarn_la_LDFLAGS = -version-info $(ABI_VERSION):0:0 -Wl,-z,nodelete \
-    -Wl,--version-script=$(srcdir)/lib/libtarn.sym
+    -Wl,--sort-section=name -Wl,--version-script=$(srcdir)/lib/libtarn.sym
 
 if BUILD_STATIC
 # A linker takes from an archive only the members that are called, and would miss those that work

@@ -19,7 +19,7 @@ struct middle {
 };
 
 /* Any thread may fill an empty entry that leads to a level. It then never changes. */
-static void *_Atomic middles[LEVEL_ENTRIES];
+static void *_Atomic middles[LEVEL_ENTRIES] TN_TABLE;
 
 TN_FAST struct middle *middle_of(uintptr_t page)
 {

@@ -23,6 +23,10 @@
 /* Data shared between files, which position-independent code can then address directly. */
 #define TN_SHARED extern __attribute__((visibility("hidden")))
 
+/* A large zeroed table. libtarn.so keeps these after its other variables, which then share a few
+ * pages: every page that the child of a fork writes is copied. */
+#define TN_TABLE __attribute__((section(".bss.tn_tables")))
+
 /* A thread-local variable; write it on the declaration and on the definition. The initial-exec
  * model needs no call, but puts all the thread-local data of its shared object in a small reserve,
  * which musl does not have. So it is only for glibc's libtarn.so, whose objects libtool compiles

@@ -21,8 +21,8 @@ static struct tn_lock lock;
 /* Under the lock, though any thread may read the atomic ones. */
 static struct tn_meta bucket_records = {.record_bytes = sizeof(struct tn_bucket)};
 static struct tn_meta sample_records = {.record_bytes = sizeof(struct sample)};
-static struct tn_bucket *buckets_by_stack[TABLE_SLOTS];
-static struct tn_link *samples_by_memory[TABLE_SLOTS];
+static struct tn_bucket *buckets_by_stack[TABLE_SLOTS] TN_TABLE;
+static struct tn_link *samples_by_memory[TABLE_SLOTS] TN_TABLE;
 static _Atomic size_t bucket_count;
 static atomic_bool exists;
 

@@ -9,7 +9,7 @@
 /* Far longer than a core keeps a store to itself, and longer than a scheduler tick. */
 enum { STORE_DRAIN_US = 20000 };
 
-union tn_guest_record tn_guest_records[TN_GUEST_KINDS];
+union tn_guest_record tn_guest_records[TN_GUEST_KINDS] TN_TABLE;
 TN_THREAD_LOCAL struct tn_thread *tn_own_thread = &tn_guest_records[TN_GUEST].thread;
 TN_THREAD_LOCAL struct tn_caller tn_caller;
 _Atomic unsigned tn_holds;

@@ -4,10 +4,10 @@
 
 /* Any thread reads and writes these. Both tables go by number, and start at 1. */
 static _Atomic unsigned numbers_issued;
-static struct tn_thread *_Atomic records[TN_MAX_THREADS];
+static struct tn_thread *_Atomic records[TN_MAX_THREADS] TN_TABLE;
 
 /* A record is occupied while its tenancy is this process's generation, which each fork raises. */
-static _Atomic uint32_t tenancies[TN_MAX_THREADS];
+static _Atomic uint32_t tenancies[TN_MAX_THREADS] TN_TABLE;
 static uint32_t generation = 1; /* written only while the process has one thread */
 
 static struct tn_thread *make_record(void)
