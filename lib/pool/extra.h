@@ -47,6 +47,8 @@ struct tn_extra {
 _Static_assert(sizeof(struct tn_extra) <= TN_EXTRA_BYTES, "it fits its block");
 _Static_assert(offsetof(struct tn_extra, quick) == offsetof(struct tarn_extra_head, quick),
                "inline code reads the quick lists");
+_Static_assert(offsetof(struct tn_extra, pre_cleanups) >= sizeof(tarn_memnode),
+               "a teardown whose pre-cleanup destroyed the pool finds the list empty, and reports");
 
 /* The pool's extra, or NULL. Any thread that may create a child can ask. */
 TN_FAST struct tn_extra *tn_extra_of(const tarn_pool *pool)
