@@ -28,6 +28,10 @@ void tn_pages_give(struct tn_block *chain);
  * than faulting new ones in. */
 void *tn_pages_resize(void *start, size_t pages);
 
+/* Makes two whole spans of the one that begins at `start`, the first `pages` long. It fails if
+ * there is no memory for a record. */
+bool tn_pages_split(void *start, size_t pages);
+
 /* After a take has failed: whether it could succeed if every cache were given up. */
 bool tn_pages_could_fit_after_trim(size_t bytes);
 

@@ -33,14 +33,33 @@ static void note_shrinkage_locked(size_t pages)
     tn_budget_note_demand_locked(tn_shelves.out_bytes);
 }
 
-static bool shrink_locked(struct tn_span *span, size_t pages)
+/* Returns the rest of the span, which is in no state yet; or NULL. */
+static struct tn_span *cut_tail_locked(struct tn_span *span, size_t pages)
 {
     struct tn_span *const tail =
         tn_shelves_describe_locked(span->first_page + pages, span->pages - pages);
+    if (tail) {
+        tn_span_place(span, span->first_page, pages);
+        tn_page_map_set(tn_span_end(span) - 1, span);
+    }
+    return tail;
+}
+
+bool tn_pages_split(void *start, size_t pages)
+{
+    tn_shelves_lock();
+    struct tn_span *const tail = cut_tail_locked(tn_pages_span_of(start), pages);
+    if (tail)
+        tn_shelves_hand_out_locked(tail, TN_SPAN_WHOLE);
+    tn_shelves_unlock();
+    return tail != NULL;
+}
+
+static bool shrink_locked(struct tn_span *span, size_t pages)
+{
+    struct tn_span *const tail = cut_tail_locked(span, pages);
     if (!tail)
         return false;
-    tn_span_place(span, span->first_page, pages);
-    tn_page_map_set(tn_span_end(span) - 1, span);
     note_shrinkage_locked(tail->pages);
     tn_shelves_put_locked(tail, TN_SPAN_FREE);
     tn_evict_dirty_locked();

@@ -98,19 +98,35 @@ tarn_memnode *tn_nodes_resize(struct tn_thread *self, tarn_pool *pool, tarn_memn
     return resized;
 }
 
+/* Ends the first block, and the window, after `bytes`. */
+static void cut_first_block(tarn_pool *pool, size_t bytes)
+{
+    tn_pool_set_window(pool, pool->head.cursor, (char *)pool + bytes, tn_pool_used_bytes(pool));
+    TN_SUBTRACT(pool->block_bytes, pool->head.first_bytes - bytes);
+    pool->head.first_bytes = (uint16_t)bytes;
+}
+
 void tn_nodes_shrink_first_block(struct tn_thread *self, tarn_pool *pool, size_t kept_bytes)
 {
     char *const start = (char *)pool;
-    if (pool->head.first_bytes <= kept_bytes || pool->head.end != start + pool->head.first_bytes ||
+    if (pool->head.first_bytes <= kept_bytes || pool->block.next ||
         tn_pool_has(pool, TN_POOL_GREW) || tn_thread_is_cut_off(self))
         return;
     const size_t bytes =
         tn_round_up(tn_max((size_t)(pool->head.cursor - start), kept_bytes), TN_PAGE_BYTES);
     tn_wipe_if_asked(pool, pool->head.cursor, tarn_head_room(&pool->head));
+    const size_t end_bytes = (size_t)(pool->head.end - start);
+    if (end_bytes < pool->head.first_bytes) {
+        const size_t top = tn_round_down(tn_excess(end_bytes, sizeof(tarn_memnode)), TN_PAGE_BYTES);
+        if (bytes >= top || !tn_pages_split(pool, top >> TN_PAGE_SHIFT))
+            return;
+        const size_t node_bytes = pool->head.first_bytes - top;
+        tn_pool_set_flags(pool, TN_POOL_GREW, true);
+        cut_first_block(pool, top);
+        tn_nodes_attach(pool, (void *)(start + top), node_bytes, false);
+    }
     if (bytes >= pool->head.first_bytes || !tn_pages_resize(pool, bytes >> TN_PAGE_SHIFT))
         return;
-    tn_pool_set_window(pool, pool->head.cursor, start + bytes, tn_pool_used_bytes(pool));
     tn_limit_refund(pool->limit, pool->head.first_bytes - bytes);
-    TN_SUBTRACT(pool->block_bytes, pool->head.first_bytes - bytes);
-    pool->head.first_bytes = (uint16_t)bytes;
+    cut_first_block(pool, bytes);
 }

@@ -35,7 +35,7 @@ tarn_memnode *tn_nodes_resize(struct tn_thread *self, tarn_pool *pool, tarn_memn
                               size_t bytes, size_t least_bytes);
 
 /* Gives back the pages of the first block past `kept_bytes`, as far as the pool has not used them.
- */
+ * Those at its top that hold strings become a node. */
 void tn_nodes_shrink_first_block(struct tn_thread *self, tarn_pool *pool, size_t kept_bytes);
 
 #endif

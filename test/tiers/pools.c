@@ -21,7 +21,7 @@ START_TEST(calloc_zeroes_the_ends_that_a_node_shares_with_neighbours)
 }
 END_TEST
 
-/* A loop like this one gets the same header each time, and it is not built anew. */
+/* A loop like this one gets the same block each time. */
 START_TEST(a_pool_in_a_busy_loop_has_nothing_of_the_last)
 {
     begin_round(0);
@@ -30,7 +30,7 @@ START_TEST(a_pool_in_a_busy_loop_has_nothing_of_the_last)
         const bool has_handler = random_below(2);
         tarn_pool_set_oom_handler(parent, has_handler ? record_oom : NULL);
         tarn_pool *const pool = new_pool(parent);
-        /* Not every turn, since the call after a visit takes the general path. */
+        /* Not every turn, so that most are as tight as a program's loop. */
         if (turn % 8 == 0) {
             const tarn_pool_stats stats = test_pool_stats(pool);
             REQUIRE(stats.clears == 0 && stats.cleanups == 0 && stats.used_bytes == 0);
@@ -113,6 +113,33 @@ START_TEST(the_oom_handler_is_told_the_size_that_was_asked_for)
 }
 END_TEST
 
+/* The strings end at every distance from a page's edge. */
+START_TEST(a_limit_cuts_the_unused_middle_out_of_a_first_block)
+{
+    begin_round(_i);
+    for (size_t packed_bytes = 1; packed_bytes < 9 * KIB;
+         packed_bytes += packed_bytes % KIB < 980 ? 97 : 5) {
+        tarn_pool *pool = NULL;
+        for (size_t life = 0; life < 2; life++) {
+            tarn_pool_destroy(pool);
+            pool = new_pool(NULL);
+            use_memory(pool, life == 0 ? 30 * KIB : 100, 100);
+        }
+        void *const packed = memset(tarn_alloc_aligned(pool, packed_bytes, 1), 'p', packed_bytes);
+        const tarn_pool_stats before = test_pool_stats(pool);
+        REQUIRE(before.held_bytes >= 30 * KIB && tarn_pool_set_limit(pool, 64 * KIB) == 0);
+        const tarn_pool_stats after = test_pool_stats(pool);
+        REQUIRE(after.held_bytes <= packed_bytes + 9 * KIB &&
+                after.used_bytes == before.used_bytes);
+        use_memory(pool, 40 * KIB, 100);
+        REQUIRE(is_filled(packed, packed_bytes, 'p'));
+        REQUIRE_SOUND(tn_verify_all());
+        tarn_pool_destroy(pool);
+        require_nothing_held();
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("pools");
@@ -122,5 +149,7 @@ Suite *test_suite(void)
              an_aligned_size_that_wraps_is_refused_wherever_the_window_ends,
              keys_with_equal_hashes_are_kept_apart, a_long_tag_that_is_no_utf8_is_cut_at_the_limit,
              reaping_leaves_errno_alone, the_oom_handler_is_told_the_size_that_was_asked_for);
+    ADD_ROUNDS(suite, "loans", TAG_NATIVE, PAGE_SIZES,
+               a_limit_cuts_the_unused_middle_out_of_a_first_block);
     return suite;
 }
