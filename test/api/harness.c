@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-enum { MAX_THREADS = 256 };
+enum { MAX_THREADS = 64 };
 
 void fail_at(const char *file, int line, const char *condition)
 {

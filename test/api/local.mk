@@ -20,14 +20,26 @@ test_api_failure_LDADD = $(API_SUITE_LIBS)
 SUITES += test/api/footprint
 test_api_footprint_LDADD = $(API_SUITE_LIBS)
 
+SUITES += test/api/holes
+test_api_holes_LDADD = $(API_SUITE_LIBS)
+
 SUITES += test/api/limits
 test_api_limits_LDADD = $(API_SUITE_LIBS)
+
+SUITES += test/api/loans
+test_api_loans_LDADD = $(API_SUITE_LIBS)
 
 SUITES += test/api/memory
 test_api_memory_LDADD = $(API_SUITE_LIBS)
 
 SUITES += test/api/processes
 test_api_processes_LDADD = $(API_SUITE_LIBS)
+
+SUITES += test/api/slips
+test_api_slips_LDADD = $(API_SUITE_LIBS)
+
+SUITES += test/api/tags
+test_api_tags_LDADD = $(API_SUITE_LIBS)
 
 SUITES += test/api/teardown
 test_api_teardown_LDADD = $(API_SUITE_LIBS)

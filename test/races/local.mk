@@ -7,3 +7,6 @@ test_races_handlers_LDADD = $(STRESS_SUITE_LIBS)
 
 SUITES += test/races/epochs
 test_races_epochs_LDADD = $(STRESS_SUITE_LIBS)
+
+SUITES += test/races/visits
+test_races_visits_LDADD = test/tiers/libfixture.la $(STRESS_SUITE_LIBS)

@@ -3,6 +3,7 @@
 #include "stress/kernel.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { FORKS = 500, HANG_SECONDS = 60 };
@@ -157,6 +158,105 @@ START_TEST(a_callback_may_fork)
 }
 END_TEST
 
+static ssize_t write_with_tarn(void *cookie, const char *text, size_t length)
+{
+    (void)cookie;
+    (void)text;
+    churn(NULL, length);
+    return (ssize_t)length;
+}
+
+static void *log_until_stopped(void *stream)
+{
+    for (size_t turn = 0; !is_stopping; turn++) {
+        flockfile(stream);
+        churn(NULL, turn);
+        fputs("served\n", stream);
+        funlockfile(stream);
+        usleep(10);
+    }
+    return NULL;
+}
+
+static void *flush_until_stopped(void *unused)
+{
+    while (!is_stopping) {
+        fflush(NULL);
+        fclose(fopen("/dev/null", "w"));
+        usleep(10);
+    }
+    return unused;
+}
+
+/* Threads call tarn with a stream locked, and from a flush that has the list of streams locked. */
+START_TEST(a_fork_gets_past_threads_that_use_streams)
+{
+    FILE *const stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_with_tarn});
+    REQUIRE(stream != NULL);
+    const pthread_t threads[] = {start_thread(log_until_stopped, stream),
+                                 start_thread(flush_until_stopped, NULL)};
+    for (size_t i = 0; i < FORKS; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            churn(NULL, i);
+            _exit(fclose(fopen("/dev/null", "w")) != 0);
+        }
+        REQUIRE(wait_for(child) == 0);
+    }
+    is_stopping = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        join_thread(threads[i]);
+    fclose(stream);
+    require_nothing_held();
+}
+END_TEST
+
+static void *cache_small_pools_and_wait(void *unused)
+{
+    tarn_pool *const job = new_pool(NULL);
+    for (size_t i = 0; i < 1000; i++)
+        filled(new_pool(job), 500, 1);
+    pthread_barrier_wait(&meeting);
+    tarn_pool_destroy(job);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return unused;
+}
+
+static long faults_of_a_child_that_serves_once(void)
+{
+    struct rusage before, after;
+    REQUIRE(getrusage(RUSAGE_CHILDREN, &before) == 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        filled(new_pool(NULL), 100, 1);
+        _exit(0);
+    }
+    REQUIRE(wait_for(child) == 0 && getrusage(RUSAGE_CHILDREN, &after) == 0);
+    return after.ru_minflt - before.ru_minflt;
+}
+
+START_TEST(the_child_copies_no_other_threads_cache_or_record)
+{
+    pthread_t threads[100];
+    simulate_kernel(REAL_KERNEL);
+    tarn_pool_destroy(new_pool(NULL));
+    const long lone_faults = faults_of_a_child_that_serves_once();
+    pthread_barrier_init(&meeting, NULL, COUNT_OF(threads) + 1);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        threads[i] = start_thread(cache_small_pools_and_wait, NULL);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    ck_assert_uint_ge(test_heap_stats().thread_cache_bytes, 4 * MIB);
+    /* The C library itself writes to each thread's stack. */
+    ck_assert_int_le(faults_of_a_child_that_serves_once(),
+                     lone_faults + (long)COUNT_OF(threads) * 3 / 2);
+    pthread_barrier_wait(&meeting);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        join_thread(threads[i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("forks");
@@ -165,5 +265,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(ADD_CASE(suite, "new thread", TAG_NATIVE, NULL),
                         the_child_leaves_other_threads_pools_alone, 1, 2);
     tcase_add_loop_test(ADD_CASE(suite, "busy", TAG_SLOW, NULL), no_child_hangs, 0, 2);
+    ADD_CASE(suite, "streams", TAG_SLOW, a_fork_gets_past_threads_that_use_streams);
+    ADD_CASE(suite, "faults", TAG_NATIVE, the_child_copies_no_other_threads_cache_or_record);
     return suite;
 }

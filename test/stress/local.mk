@@ -29,6 +29,9 @@ test_stress_scale_LDADD = $(STRESS_SUITE_LIBS)
 SUITES += test/stress/signals
 test_stress_signals_LDADD = $(STRESS_SUITE_LIBS)
 
+SUITES += test/stress/workers
+test_stress_workers_LDADD = test/tiers/libfixture.la $(STRESS_SUITE_LIBS)
+
 # Libtool builds a library that is never installed as a shared one only if it has an -rpath.
 check_LTLIBRARIES += test/stress/plugin.la
 test_stress_plugin_la_LDFLAGS = -module -avoid-version -rpath $(libdir)

@@ -60,6 +60,42 @@ START_TEST(a_deep_chain_needs_no_stack)
 }
 END_TEST
 
+/* Each pool is made as a root with a child, and then moved to the bottom. */
+START_TEST(a_chain_is_built_by_moves)
+{
+    tarn_pool *const top = new_pool(NULL);
+    REQUIRE(_i == 0 || tarn_pool_set_limit(top, IMPOSSIBLE_BYTES) == 0);
+    tarn_pool *bottom = top;
+    for (size_t depth = 0; depth < MILLION; depth += 2) {
+        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const child = new_pool(pool);
+        REQUIRE(tarn_pool_reparent(pool, bottom) == 0);
+        bottom = child;
+    }
+    ck_assert_uint_eq(test_pool_stats(top).pools, MILLION + 1);
+    tarn_pool_destroy(top);
+    require_nothing_held();
+}
+END_TEST
+
+/* The lasting allocators have an owner each, or all the same one. */
+START_TEST(a_destroy_does_not_look_at_other_pools_allocators)
+{
+    tarn_pool *const server = new_pool(NULL);
+    for (size_t i = 0; i < MILLION / 20; i++)
+        tarn_allocator_set_owner(new_allocator(), _i ? server : new_pool(server));
+    for (size_t i = 0; i < MILLION; i++) {
+        tarn_pool *const pool = new_pool(server);
+        tarn_allocator_set_owner(new_allocator(), pool);
+        tarn_pool_destroy(pool);
+    }
+    const size_t peak_bytes = test_heap_stats().metadata_bytes;
+    tarn_pool_destroy(server);
+    require_nothing_held();
+    ck_assert_uint_le(test_heap_stats().metadata_bytes, peak_bytes / 10);
+}
+END_TEST
+
 enum order { OLDEST_FIRST, NEWEST_FIRST, SHUFFLED, ORDERS };
 
 static tarn_cleanup *handles[MILLION];
@@ -108,7 +144,10 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("scale");
-    ADD_CASE(suite, "depth", TAG_SLOW, a_deep_chain_needs_no_stack);
+    tcase_add_loop_test(ADD_CASE(suite, "depth", TAG_SLOW, a_deep_chain_needs_no_stack),
+                        a_chain_is_built_by_moves, 0, 2);
+    tcase_add_loop_test(ADD_CASE(suite, "allocators", TAG_SLOW, NULL),
+                        a_destroy_does_not_look_at_other_pools_allocators, 0, 2);
     TCase *const cleanups = ADD_CASE(suite, "cleanups", TAG_SLOW, NULL);
     tcase_add_loop_test(cleanups, cleanups_are_cancelled_or_run_in_any_order, 0, 2 * ORDERS);
     tcase_add_loop_test(cleanups, cleanups_are_replaced_in_any_order, 0, ORDERS);

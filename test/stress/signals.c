@@ -100,6 +100,48 @@ START_TEST(a_handler_may_interrupt_any_call_to_the_kernel)
 }
 END_TEST
 
+static tarn_pool *notes; /* the handler's own */
+static const void *last_note;
+static size_t last_note_bytes;
+static atomic_size_t notes_taken;
+
+/* It may be refused, if the interrupted call holds a lock. */
+static void take_a_note(int number)
+{
+    (void)number;
+    const int saved_errno = errno;
+    const size_t size = (size_t)100 << notes_taken % 11;
+    tarn_pool *const pool = tarn_pool_create(notes);
+    void *const memory = pool ? tarn_alloc(pool, size) : NULL;
+    REQUIRE(is_filled(last_note, last_note_bytes, 'n'));
+    if (memory) {
+        last_note = memset(memory, 'n', last_note_bytes = size);
+        notes_taken++;
+    }
+    errno = saved_errno;
+}
+
+/* The signal comes from a timer, or inside calls to the kernel. */
+START_TEST(what_a_handler_allocates_is_counted_and_goes_back)
+{
+    notes = new_pool(NULL);
+    handle(_i ? SIGUSR1 : SIGALRM, take_a_note);
+    if (_i)
+        tn_os_simulate(&(struct tn_os_simulation){.should_fail = raise_signal});
+    else
+        set_timer(300, 300);
+    for (size_t turn = 0; notes_taken < 500; turn++)
+        work(NULL, turn);
+    set_timer(0, 0);
+    tn_os_simulate(NULL);
+    test_verify();
+    tarn_heap_trim();
+    ck_assert_uint_eq(test_heap_stats().held_bytes, test_pool_stats(notes).held_bytes);
+    tarn_pool_destroy(notes);
+    require_nothing_held();
+}
+END_TEST
+
 static void destroy_victim_and_exit(int number)
 {
     destroy_victim(number);
@@ -137,5 +179,6 @@ Suite *test_suite(void)
         ADD_CASE(suite, "handlers", TAG_SLOW, a_handler_may_destroy_the_tree_in_use_and_exit);
     tcase_add_loop_test(handlers, a_handler_may_destroy_a_pool_and_return, 0, 2);
     tcase_add_loop_test(handlers, a_handler_may_interrupt_any_call_to_the_kernel, 0, 2);
+    tcase_add_loop_test(handlers, what_a_handler_allocates_is_counted_and_goes_back, 0, 2);
     return suite;
 }
