@@ -8,8 +8,3 @@ inline choose_omission()
 {
     c_code { now.omitted = (unsigned char)atoi(getenv("OMITTED")); }
 }
-
-inline lock(flag)
-{
-    atomic { !flag -> flag = true }
-}

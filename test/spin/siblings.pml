@@ -1,243 +1,296 @@
-/* One parent's own list of children (lib/pool/siblings.h). Its owner makes and destroys children, a
- * guest destroys some too, and a third thread may trim at any time. Then the owner or the guest
- * tears the parent down. Gates are locks here, which gate.pml justifies. */
+/* One parent's slot and list (lib/pool/siblings.h), and a backlog (lib/pool/backlog.h). The slot's
+ * owner makes and destroys children. A stranger destroys some too, at once or by its backlog, and
+ * makes one. The backlog is drained at any time, by the stranger or a visitor, which gate.pml keeps
+ * apart. When both threads are quiet, one of them tears the parent down.
+ *
+ * A lane is just such a slot and list. Memory is sequentially consistent here: the code publishes
+ * with releases and reads with acquires, and no step needs a store to precede a later load. */
 
 /* Each of these must make an assertion fail. */
-#define WITHOUT_QUEUE 1
-#define WITHOUT_COMPARE_TO_PUSH 2
-#define WITHOUT_EXCHANGE_TO_DRAIN 3
-#define WITHOUT_MARK_BEFORE_PUSH 4
-#define WITHOUT_VISIT_TO_RELIEVE 5
-#define WITHOUT_VISIT_TO_TRIM 6
-#define WITHOUT_DRAIN_IN_TEARDOWN 7
-#define WITHOUT_GATE_IN_TEARDOWN 8
+#define WITHOUT_LOCK_TO_MOVE 1
+#define WITHOUT_LOCK_FOR_STRANGER 2
+#define WITHOUT_MARK_ON_PARENT 3
+#define WITHOUT_CLAIM 4
+#define WITHOUT_COMPARE_TO_DETACH 5
+#define WITHOUT_LINK_READ_BEFORE_DETACH 6
+#define WITHOUT_WAIT_FOR_CLAIMED 7
+#define WITHOUT_WAIT_FOR_UNLOCK 8
+#define WITHOUT_SLOT_READ_BEFORE_LIST 9
+#define WITHOUT_LOCK_IN_TEARDOWN 10
 #include "omission.pml"
 
-#define CHILDREN 3
-#define MAX_BACKLOG 2
-
-#define OWNER 0
-#define GUEST 1
-
-/* Headers are numbered from 1, and never used again once freed. Locals are zeroed after use, which
+/* Children are numbered from 1, and never used again once freed. Locals are zeroed after use, which
  * leaves fewer states to search. */
 #define NONE 0
-#define LIST 0
-#define first_child older_sibling[LIST]
+#define OWNERS_CHILDREN 3
+#define STRANGERS_CHILD 4
+#define CHILDREN 4
 
-mtype = { ALIVE, DYING, DEAD, RESTING, FREED };
+#define OWNER 0
+#define STRANGER 1
+
+mtype = { ALIVE, DYING, QUEUED, CLAIMED, DETACHED, FREED };
 
 mtype state[CHILDREN + 1];
-byte older_sibling[CHILDREN + 1];
-byte back[CHILDREN + 1];
-byte next_queued[CHILDREN + 1];
-byte queue;
-byte backlog;
-bool has_mail;
-byte list_owner = OWNER;
+byte older[CHILDREN + 1];
+byte newer[CHILDREN + 1];
 
-bool gate[2];
-bool registry;
+/* The parent. The next two are one word. */
+byte list;
+bool is_locked;
+byte slot;
+bool has_queued;
+bool is_parent_freed;
+
+chan backlog = [CHILDREN] of { byte };
 
 /* The program's side. */
 chan handed_over = [CHILDREN] of { byte };
 bool is_quiet[2];
-byte last_user;
-byte made;
-byte ended;
 
-#define touch(header) assert(state[header] != FREED)
+#define touch(child) assert(state[child] != FREED)
+#define touch_parent() assert(!is_parent_freed)
+#define is_in_backlog(child) (state[child] == QUEUED || state[child] == CLAIMED)
 
-inline unlink_and_free(header)
+inline lock_list(is_really)
 {
-    atomic { touch(header); older = older_sibling[header]; newer = back[header] }
-    atomic { touch(newer); older_sibling[newer] = older }
-    atomic { touch(older); back[older] = (older == NONE -> 0 : newer); older = 0; newer = 0 }
-    atomic { touch(header); state[header] = FREED }
+    atomic {
+        !is_locked || !(is_really) ->
+        touch_parent();
+        is_locked = is_locked || is_really;
+        newest = list
+    }
 }
 
-inline drain()
+inline unlock_list()
 {
-    dead = first_child;
-    if
-    :: state[dead] == RESTING -> unlink_and_free(dead)
-    :: else
-    fi;
-    has_mail = false;
-    if
-    :: HAS(WITHOUT_EXCHANGE_TO_DRAIN) -> atomic { dead = queue; queue = NONE }
-    :: else -> dead = queue; queue = NONE
-    fi;
-    do
-    :: dead != NONE -> rest = next_queued[dead]; unlink_and_free(dead); dead = rest
-    :: else -> break
-    od
+    atomic { touch_parent(); list = newest; is_locked = false; newest = NONE }
 }
 
-inline enqueue(header)
+inline free(child)
 {
-    state[header] = (HAS(WITHOUT_MARK_BEFORE_PUSH) -> DEAD : state[header]);
-    do
-    :: next_queued[header] = queue;
-        atomic {
-            if
-            :: queue == next_queued[header] || !HAS(WITHOUT_COMPARE_TO_PUSH) ->
-                older = queue; queue = header; break
-            :: else
-            fi
+    atomic { touch(child); state[child] = FREED; older[child] = NONE; newer[child] = NONE }
+}
+
+inline push(child)
+{
+    atomic {
+        touch(child);
+        touch(newest);
+        older[child] = newest;
+        newer[newest] = (newest == NONE -> NONE : child);
+        newest = child
+    }
+}
+
+inline unlink(child)
+{
+    if
+    :: atomic { child == slot -> touch_parent() } slot = NONE
+    :: atomic { child != slot && child == newest -> touch(child); newest = older[child] }
+    :: atomic {
+            child != slot && child != newest ->
+            touch(child);
+            touch(newer[child]);
+            touch(older[child]);
+            assert(older[newer[child]] == child);
+            older[newer[child]] = older[child];
+            newer[older[child]] = (older[child] == NONE -> NONE : newer[child])
         }
-    od;
-    if
-    :: HAS(WITHOUT_MARK_BEFORE_PUSH)
-    :: else -> atomic { touch(header); state[header] = DEAD }
-    fi;
-    atomic { backlog = (older == NONE -> 1 : backlog + 1); older = 0 }
-    has_mail = true
+    fi
 }
 
-/* The list may be hot at any time. */
-inline destroy(self, header)
+inline remove(child, is_owner, needs_lock)
 {
-    atomic { lock(gate[self]); assert(state[header] == ALIVE || state[header] == DYING); ended++ }
     if
-    :: list_owner == self && first_child == header -> state[header] = RESTING
-    :: list_owner == self || !HAS(WITHOUT_QUEUE) -> unlink_and_free(header)
-    :: else -> enqueue(header)
+    :: slot == child && (is_owner) -> slot = NONE
+    :: else -> lock_list(needs_lock); unlink(child); unlock_list()
     fi;
-    gate[self] = false
+    free(child)
 }
 
-inline create()
+inline create_as_owner(child)
 {
-    lock(gate[OWNER]);
+    state[child] = ALIVE;
     if
-    :: has_mail -> drain()
-    :: else
-    fi;
-    child = first_child;
-    if
-    :: state[child] == RESTING -> state[child] = ALIVE /* the same kind of pool */
-    :: true ->
+    :: slot == NONE -> slot = child
+    :: else ->
+        lock_list(HAS(WITHOUT_LOCK_TO_MOVE));
+        other = slot;
         if
-        :: state[child] == RESTING -> drain()
+        :: other != NONE -> push(other)
         :: else
         fi;
-        atomic { child = turn; state[child] = ALIVE; older = first_child }
-        older_sibling[child] = older;
-        atomic { touch(older); back[older] = (older == NONE -> 0 : child); older = 0 }
-        first_child = child
-    fi;
-    atomic { made++; gate[OWNER] = false }
+        atomic { list = newest; other = NONE }
+        slot = child;
+        unlock_list()
+    fi
 }
 
-inline next_child(self)
+inline look_for_children()
 {
     if
-    :: HAS(WITHOUT_GATE_IN_TEARDOWN) -> lock(gate[self])
-    :: else
-    fi;
-    child = first_child;
-    if
-    :: child != NONE && HAS(WITHOUT_DRAIN_IN_TEARDOWN) &&
-       (queue != NONE || state[child] == RESTING || list_owner != self) ->
-        if
-        :: HAS(WITHOUT_GATE_IN_TEARDOWN)
-        :: else -> lock(gate[self])
-        fi;
-        drain();
-        list_owner = self;
-        child = first_child;
-        gate[self] = false
+    :: HAS(WITHOUT_SLOT_READ_BEFORE_LIST) ->
+        has_children = slot != NONE;
+        has_children = has_children || list != NONE || (is_locked && HAS(WITHOUT_WAIT_FOR_UNLOCK))
     :: else ->
-        child = first_child;
-        gate[self] = (HAS(WITHOUT_GATE_IN_TEARDOWN) -> false : gate[self])
+        has_children = list != NONE || is_locked;
+        has_children = has_children || slot != NONE
     fi
 }
 
-inline finish(self)
+inline detach(dead)
 {
-    is_quiet[self] = true;
+    atomic {
+        touch(dead);
+        is_detached = state[dead] == QUEUED || !HAS(WITHOUT_COMPARE_TO_DETACH);
+        state[dead] = (is_detached -> DETACHED : state[dead])
+    }
+}
+
+/* Leaves `child` as a living one, a claimed one, or none. */
+inline detach_the_newest_dead()
+{
+    child = slot;
     if
-    :: last_user == self ->
-        is_quiet[OWNER] && is_quiet[GUEST];
-        do
-        :: next_child(self);
-            if
-            :: child == NONE -> break
-            :: else -> atomic { assert(state[child] == ALIVE); state[child] = DYING }
-            fi;
-            destroy(self, child)
-        od;
-        atomic {
-            lock(gate[self]); /* to free the parent */
-            assert(ended == made && queue == NONE);
-            for (child : 1 .. CHILDREN) {
-                assert(state[child] == FREED || state[child] == 0)
-            }
-            gate[self] = false
-        }
+    :: is_in_backlog(child) ->
+        detach(child);
+        if
+        :: is_detached -> slot = NONE; child = NONE
+        :: else
+        fi
     :: else
+    fi;
+    do
+    :: child == NONE && is_in_backlog(newest) ->
+        atomic { touch(newest); other = older[newest] }
+        detach(newest);
+        if
+        :: is_detached && HAS(WITHOUT_LINK_READ_BEFORE_DETACH) -> newest = other
+        :: is_detached && !HAS(WITHOUT_LINK_READ_BEFORE_DETACH) ->
+            touch(newest); newest = older[newest]
+        :: else -> child = newest
+        fi
+    :: else -> break
+    od;
+    atomic { child = (child == NONE -> newest : child); other = NONE; is_detached = false }
+}
+
+inline next_to_die()
+{
+    if
+    :: !has_queued -> child = (slot != NONE -> slot : list)
+    :: else ->
+        do
+        :: look_for_children();
+            if
+            :: !has_children -> child = NONE; break
+            :: else
+            fi;
+            lock_list(true);
+            detach_the_newest_dead();
+            is_claimed = is_in_backlog(child);
+            unlock_list();
+            if
+            :: !is_claimed -> break
+            :: is_claimed && !HAS(WITHOUT_WAIT_FOR_CLAIMED) -> child = NONE; break
+            :: else -> child = NONE
+            fi
+        od
     fi
+}
+
+proctype teardown()
+{
+    byte child, newest, other;
+    bool is_owner, has_children, is_detached, is_claimed;
+    atomic {
+        is_quiet[OWNER] && is_quiet[STRANGER];
+        if
+        :: is_owner = true
+        :: is_owner = false
+        fi
+    }
+    do
+    :: next_to_die();
+        if
+        :: child == NONE -> break
+        :: else ->
+            atomic { assert(state[child] == ALIVE); state[child] = DYING; has_children = false }
+        fi;
+        remove(child, is_owner, has_queued && HAS(WITHOUT_LOCK_IN_TEARDOWN))
+    od;
+    atomic {
+        is_parent_freed = true;
+        for (child : 1 .. CHILDREN) {
+            assert(state[child] != ALIVE && state[child] != QUEUED)
+        }
+    }
 }
 
 proctype owner()
 {
-    byte turn, child, dead, rest, older, newer;
-    for (turn : 1 .. CHILDREN) {
-        create();
+    byte child, newest, other;
+    for (child : 1 .. OWNERS_CHILDREN) {
+        create_as_owner(child);
         if
         :: handed_over ! child
-        :: destroy(OWNER, child)
-        :: skip /* it is left to the parent's teardown */
+        :: remove(child, true, true)
+        :: skip /* it is left to the teardown */
         fi
     }
-    finish(OWNER)
+    is_quiet[OWNER] = true
 }
 
-proctype guest()
+proctype stranger()
 {
-    byte child, dead, rest, older, newer;
+    byte child, newest;
     do
     :: handed_over ? child ->
-        destroy(GUEST, child);
         if
-        :: backlog >= MAX_BACKLOG ->
-            lock(registry);
-            if
-            :: HAS(WITHOUT_VISIT_TO_RELIEVE) -> lock(gate[OWNER]); drain(); gate[OWNER] = false
-            :: else -> drain()
-            fi;
-            registry = false
-        :: else
-        fi
+        :: remove(child, !HAS(WITHOUT_LOCK_FOR_STRANGER), true)
+        :: has_queued = HAS(WITHOUT_MARK_ON_PARENT);
+            atomic { state[child] = QUEUED; backlog ! child }
+        fi;
+        child = NONE
+    :: state[STRANGERS_CHILD] == 0 ->
+        atomic { lock_list(true); state[STRANGERS_CHILD] = ALIVE; push(STRANGERS_CHILD) }
+        unlock_list()
     :: is_quiet[OWNER] && len(handed_over) == 0 -> break
     od;
-    finish(GUEST)
+    is_quiet[STRANGER] = true
 }
 
-proctype trimmer()
+/* It may keep the lock from one child to the next. Freeing each at once only makes a late touch
+ * likelier than in the code. */
+proctype drain()
 {
-    byte dead, rest, older, newer;
-    lock(registry);
-    if
-    :: HAS(WITHOUT_VISIT_TO_TRIM) ->
-        lock(gate[OWNER]);
-        lock(gate[GUEST]);
-        drain();
-        gate[OWNER] = false;
-        gate[GUEST] = false
-    :: else -> drain()
-    fi;
-    registry = false
+    byte child, newest;
+    bool is_claimed, has_lock;
+end:
+    do
+    :: atomic {
+            backlog ? child;
+            is_claimed = state[child] == QUEUED;
+            state[child] = (is_claimed && HAS(WITHOUT_CLAIM) -> CLAIMED : state[child])
+        }
+        if
+        :: is_claimed && !has_lock -> lock_list(true); has_lock = true; unlink(child)
+        :: is_claimed && has_lock -> unlink(child)
+        :: else
+        fi;
+        atomic { free(child); child = NONE; is_claimed = false }
+    :: has_lock -> atomic { unlock_list(); has_lock = false }
+    od
 }
 
 init
 {
     atomic {
         choose_omission();
-        select (last_user : OWNER .. GUEST);
         run owner();
-        run guest();
-        run trimmer()
+        run stranger();
+        run drain();
+        run teardown()
     }
 }
