@@ -52,6 +52,11 @@ static void free_array(tarn_pool *pool)
     tarn_free(pool, new_array(pool, SMALL_ARRAY_BYTES), SMALL_ARRAY_BYTES);
 }
 
+static void free_object(tarn_pool *pool)
+{
+    tarn_object_free(store_last(tarn_object_alloc(pool, SMALL_ARRAY_BYTES), SMALL_ARRAY_BYTES));
+}
+
 static void shrink(tarn_pool *pool)
 {
     tarn_realloc(pool, new_array(pool, SMALL_ARRAY_BYTES), SMALL_ARRAY_BYTES, 1);
@@ -86,6 +91,7 @@ static const struct loss losses[] = {
     {"lose_by_large_destroy", destroy_large},
     {"lose_by_clear", clear},
     {"lose_by_free", free_array},
+    {"lose_by_object_free", free_object},
     {"lose_by_shrinking", shrink},
     {"lose_with_cleanup", destroy_with_cleanup},
     {"lose_with_data", destroy_with_data},

@@ -48,6 +48,9 @@ static void use_pool(tarn_pool *pool)
     for (size_t size = 1; size <= MAX_BYTES; size *= 2) {
         const char *const zeros = tarn_calloc(pool, size, 1);
         require(zeros[0] == 0 && zeros[size / 2] == 0 && zeros[size - 1] == 0);
+        tarn_object_free(memcpy(tarn_object_alloc(pool, size), unset_bytes, size));
+        const char *const object = tarn_object_calloc(pool, size, 1);
+        require(tarn_object_size(object) >= size && object[0] == 0 && object[size - 1] == 0);
     }
     check_text(tarn_strdup(pool, "one two"));
     check_text(tarn_strndup(pool, "one two three", strlen("one two")));

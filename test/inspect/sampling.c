@@ -60,8 +60,8 @@ START_TEST(the_profiler_starts_stops_and_forgets)
 
     ck_assert_int_eq(tarn_profile_start(1), 0);
     tarn_pool_clear(pool);
-    ck_assert_ptr_nonnull(
-        strstr(profile_text(), "heap profile: 0: 0 [00: 0] @ heap_v2/1\n\nMAPPED"));
+    ck_assert_ptr_nonnull(strstr(profile_text(), "heap profile: 0: 0 [00: 0] @ heap_v2/1\n"));
+    ck_assert_ptr_null(strstr(profile_text(), "@ 0x"));
     tarn_pool_destroy(pool);
     require_nothing_held();
 }

@@ -33,6 +33,8 @@ static void serve(tarn_pool *parent)
         require(tarn_pool_set_tag(pool, "request") == 0);
         require(tarn_alloc(pool, (size_t)round * SMALL_BYTES));
         require(tarn_sprintf(pool, "%d %f", round, (double)round));
+        require(round % 2 || tarn_pool_set_wipe(pool) == 0);
+        tarn_object_free(tarn_object_calloc(pool, (size_t)round, SMALL_BYTES));
         tarn_pool_destroy(pool);
     }
 }
@@ -60,6 +62,9 @@ static void burst(tarn_pool *parent)
         buffer = tarn_realloc(pool, buffer, buffer ? size / 2 : 0, size);
         require(buffer);
     }
+    tarn_pool *const secret = new_pool(pool);
+    require(tarn_pool_set_wipe(secret) == 0);
+    require(tarn_object_realloc(secret, tarn_object_alloc(secret, MIB), 8 * MIB));
     require(!tarn_alloc(pool, (size_t)PTRDIFF_MAX / 4 * 3));
     tarn_pool_destroy(pool);
     nanosleep(&(struct timespec){.tv_nsec = 300L * NS_PER_MS}, NULL);
@@ -103,7 +108,8 @@ static void inspect(tarn_pool *pool)
     tarn_pool_get_stats(pool, &figures, sizeof figures);
     require(tarn_pool_dump(NULL, out, TARN_DUMP_TEXT) == 0);
     require(tarn_pool_dump(NULL, out, TARN_DUMP_JSON) == 0);
-    /* TARN_PROFILE may have started the profiler, and the C library may lack an unwinder. */
+    require(tarn_pool_dump(NULL, out, TARN_DUMP_PROMETHEUS) == 0);
+    /* TARN_PROFILE may have started the profiler already. */
     tarn_profile_start(MIB);
     serve(pool);
     tarn_profile_write(out);
