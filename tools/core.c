@@ -33,7 +33,7 @@ static bool copy_from_file(const struct core *core, size_t offset, void *to, siz
 
 static int compare_with_segment(const void *address, const void *segment)
 {
-    const struct range range = ((const struct segment *)segment)->range;
+    const struct tn_extent range = ((const struct segment *)segment)->range;
     const uintptr_t value = *(const uintptr_t *)address;
     return value < range.start ? -1 : value - range.start >= range.bytes;
 }
@@ -92,7 +92,7 @@ static void read_file_note(struct core *core, const char *note, size_t bytes)
     for (size_t i = 0; i < words[0] && memchr(path, '\0', (size_t)(note + bytes - path)); i++) {
         struct file_entry entry;
         memcpy(&entry, entries + i * sizeof entry, sizeof entry);
-        image_add_mapping(&core->image, (struct range){entry.start, entry.end - entry.start},
+        image_add_mapping(&core->image, (struct tn_extent){entry.start, entry.end - entry.start},
                           entry.offset_pages == 0, path);
         path += strlen(path) + 1;
     }
@@ -160,7 +160,8 @@ static void choose_data(struct core *core)
         const struct segment *const segment =
             file_count ? segment_at(core, core->image.mappings[i].start) : &core->segments[i];
         if (segment && segment->is_writable && segment->kept_bytes <= left_bytes) {
-            image_add_data(&core->image, (struct range){segment->range.start, segment->kept_bytes});
+            image_add_data(&core->image,
+                           (struct tn_extent){segment->range.start, segment->kept_bytes});
             left_bytes -= segment->kept_bytes;
         }
     }
@@ -168,10 +169,10 @@ static void choose_data(struct core *core)
 
 bool core_open(struct core *core, const char *name, const void *file, size_t file_bytes)
 {
-    *core =
-        (struct core){.image.source = {read_core, NULL, resident_bytes, image_describe_site, true},
-                      .file = file,
-                      .file_bytes = file_bytes};
+    *core = (struct core){
+        .image.source = {read_core, NULL, NULL, resident_bytes, image_describe_site, true},
+        .file = file,
+        .file_bytes = file_bytes};
     ElfW(Ehdr) header;
     size_t entry_count;
     const char *const fault = read_header(core, &header, &entry_count);

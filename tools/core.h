@@ -5,7 +5,7 @@
 #include "image.h"
 
 struct segment {
-    struct range range;
+    struct tn_extent range;
     size_t offset;       /* in the file */
     size_t dumped_bytes; /* the rest of the range reads as zero */
     size_t kept_bytes;   /* the part of those that the file really has */

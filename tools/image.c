@@ -46,14 +46,15 @@ void *make_room(void *array, size_t count, size_t element_bytes)
                    : array;
 }
 
-void image_add_mapping(struct image *image, struct range range, bool begins_file, const char *path)
+void image_add_mapping(struct image *image, struct tn_extent range, bool begins_file,
+                       const char *path)
 {
     image->mappings = make_room(image->mappings, image->mapping_count, sizeof *image->mappings);
     image->mappings[image->mapping_count++] = (struct mapping){
         range.start, range.start + range.bytes, begins_file, require_memory(strdup(path))};
 }
 
-void image_add_data(struct image *image, struct range range)
+void image_add_data(struct image *image, struct tn_extent range)
 {
     image->data = make_room(image->data, image->data_count, sizeof *image->data);
     image->data[image->data_count++] = range;

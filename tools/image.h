@@ -13,17 +13,12 @@ struct mapping {
     char *path;
 };
 
-struct range {
-    uintptr_t start;
-    size_t bytes;
-};
-
 /* Each kind of image puts this at the start of its own record. */
 struct image {
     struct tn_source source;
     struct mapping *mappings; /* by address */
     size_t mapping_count;
-    struct range *data; /* where programs and libraries may have their initialised data */
+    struct tn_extent *data; /* where programs and libraries may have their initialised data */
     size_t data_count;
 };
 
@@ -33,8 +28,9 @@ __attribute__((format(printf, 2, 3))) void complain(const char *subject, const c
 /* Makes room for one more element after the first `count`, or ends the program. */
 void *make_room(void *array, size_t count, size_t element_bytes);
 
-void image_add_mapping(struct image *image, struct range range, bool begins_file, const char *path);
-void image_add_data(struct image *image, struct range range);
+void image_add_mapping(struct image *image, struct tn_extent range, bool begins_file,
+                       const char *path);
+void image_add_data(struct image *image, struct tn_extent range);
 void image_release(struct image *image);
 
 static inline bool image_read(struct image *image, uintptr_t address, void *to, size_t bytes)

@@ -36,7 +36,7 @@ static void admit(struct image *image, uintptr_t address, const struct tn_anchor
 }
 
 /* Returns how many anchors it has met. */
-static size_t search(struct image *image, struct range range, struct copies *copies)
+static size_t search(struct image *image, struct tn_extent range, struct copies *copies)
 {
     size_t count = 0;
     for (size_t done = 0, part; done < range.bytes; done += part) {

@@ -9,6 +9,9 @@
 
 enum { PATH_BYTES = 64, DECIMAL = 10, HEXADECIMAL = 16 };
 
+/* Headers that lie further apart are too few in a page to repay copying it. */
+enum { CLOSE_BYTES = 640, MAX_FORESEEN_PAIRS = 16 };
+
 /* In an entry of /proc/PID/pagemap. */
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 
@@ -32,29 +35,68 @@ static bool fetch(const struct process *process, uintptr_t address, void *to, si
     return process_vm_readv(process->task, &local, 1, remote, copies, 0) == (ssize_t)local.iov_len;
 }
 
+/* One call for all the reads costs a fraction of one for each. */
+static void foresee(struct tn_source *source, const struct tn_extent pair[static 2], unsigned times)
+{
+    struct process *const process = (struct process *)source;
+    const size_t pair_bytes = pair[0].bytes + pair[1].bytes;
+    const size_t count =
+        2 * tn_min(tn_min(times, MAX_FORESEEN_PAIRS), sizeof process->results / pair_bytes);
+    struct iovec remote[2 * MAX_FORESEEN_PAIRS];
+    for (size_t i = 0; i < count; i++)
+        remote[i] = (struct iovec){(void *)pair[i % 2].start, pair[i % 2].bytes};
+    const struct iovec local = {process->results, count / 2 * pair_bytes};
+    const bool is_read =
+        process_vm_readv(process->task, &local, 1, remote, count, 0) == (ssize_t)local.iov_len;
+    memcpy(process->pair, pair, sizeof process->pair);
+    process->read_count = is_read ? count : 0;
+    process->next_read = process->next_offset = 0;
+    process->has_page = false;
+}
+
+static bool read_foreseen(struct process *process, uintptr_t address, void *to, size_t bytes)
+{
+    const struct tn_extent next = process->pair[process->next_read % 2];
+    if (process->next_read >= process->read_count || next.start != address || next.bytes != bytes) {
+        process->read_count = 0;
+        return false;
+    }
+    memcpy(to, process->results + process->next_offset, bytes);
+    process->next_read++;
+    process->next_offset += bytes;
+    return true;
+}
+
+static bool read_from_page(struct process *process, uintptr_t address, void *to, size_t bytes)
+{
+    const uintptr_t last = process->last_address;
+    const size_t offset = address % TN_PAGE_BYTES;
+    if (address / TN_PAGE_BYTES != last / TN_PAGE_BYTES || bytes > TN_PAGE_BYTES - offset)
+        return false;
+    const size_t distance = tn_max(address, last) - tn_min(address, last);
+    if (!process->has_page && distance >= TN_SMALLEST_CLASS_BYTES && distance <= CLOSE_BYTES)
+        process->has_page = fetch(process, address - offset, process->page, TN_PAGE_BYTES, 2);
+    if (!process->has_page ||
+        memcmp(process->page[0] + offset, process->page[1] + offset, bytes) != 0)
+        return false;
+    memcpy(to, process->page[1] + offset, bytes);
+    return true;
+}
+
 static bool read_process(struct tn_source *source, uintptr_t address, void *to, size_t bytes)
 {
     struct process *const process = (struct process *)source;
-    const size_t offset = address % TN_PAGE_BYTES;
-    const uintptr_t page = address - offset;
-    if (page == process->last_page && bytes <= TN_PAGE_BYTES - offset) {
-        process->has_page =
-            process->has_page || fetch(process, page, process->page, TN_PAGE_BYTES, 2);
-        if (process->has_page &&
-            memcmp(process->page[0] + offset, process->page[1] + offset, bytes) == 0) {
-            memcpy(to, process->page[1] + offset, bytes);
-            return true;
-        }
-    }
-    process->last_page = page;
-    process->has_page = false;
-    return fetch(process, address, to, bytes, 1);
+    if (read_foreseen(process, address, to, bytes))
+        return true;
+    process->has_page = read_from_page(process, address, to, bytes);
+    process->last_address = address;
+    return process->has_page || fetch(process, address, to, bytes, 1);
 }
 
 static void refresh(struct tn_source *source)
 {
     struct process *const process = (struct process *)source;
-    process->last_page = 0;
+    process->last_address = 0;
     process->has_page = false;
 }
 
@@ -92,7 +134,8 @@ static void add_line(struct image *image, char *line, const char **code)
         return;
     char *next;
     const uintptr_t start = (uintptr_t)strtoumax(line, &next, HEXADECIMAL);
-    const struct range range = {start, (uintptr_t)strtoumax(next + 1, &next, HEXADECIMAL) - start};
+    const struct tn_extent range = {start,
+                                    (uintptr_t)strtoumax(next + 1, &next, HEXADECIMAL) - start};
     const char *const rights = next + 1; /* as in "rwxp" */
     image_add_mapping(image, range, strtoumax(rights + strlen("rwxp"), NULL, HEXADECIMAL) == 0,
                       path);
@@ -141,9 +184,9 @@ static int choose_task(struct process *process, pid_t id)
 
 bool process_open(struct process *process, const char *name)
 {
-    *process = (struct process){
-        .image.source = {read_process, refresh, resident_bytes, image_describe_site, false},
-        .page_map = -1};
+    *process = (struct process){.image.source = {read_process, refresh, foresee, resident_bytes,
+                                                 image_describe_site, false},
+                                .page_map = -1};
     const uintmax_t id = strtoumax(name, NULL, DECIMAL);
     const int error = id > INT32_MAX ? ENOENT : choose_task(process, (pid_t)id);
     if (error == ENOENT && access("/proc/self", F_OK) != 0)

@@ -15,11 +15,18 @@ struct process {
     pid_t task;   /* a thread of it that has not exited */
     int page_map; /* or -1 */
 
-    /* A page that was asked for twice in a row is copied whole, twice. Where the two copies agree,
+    /* A page where reads lie close together is copied whole, twice. Where the two copies agree,
      * they show the page as it was at one moment, between them. */
-    uintptr_t last_page;
+    uintptr_t last_address;
     bool has_page;
     char page[2][TN_PAGE_BYTES];
+
+    /* The results of reads that were foreseen, in order. */
+    struct tn_extent pair[2];
+    size_t next_read;
+    size_t read_count;
+    size_t next_offset;
+    char results[TN_PAGE_BYTES];
 
     /* Entries of the kernel's page map. */
     uintptr_t first_state;

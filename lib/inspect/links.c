@@ -8,15 +8,24 @@
  */
 enum { LOOKS = 8, MAX_LOOKS = 64 };
 
-uintptr_t tn_link_to_newest(struct tn_source *source, const struct tn_list_name *list)
+static uintptr_t word_of(const struct tn_list_name *list, bool is_slot)
 {
     const uintptr_t children = list->lane == 0 ? list->parent + offsetof(tarn_pool, head.children)
                                                : list->lanes + list->lane * sizeof(struct tn_lane);
-    const size_t offset =
-        list->is_slot ? offsetof(struct tarn_children, slot) : offsetof(struct tarn_children, list);
+    return children +
+           (is_slot ? offsetof(struct tarn_children, slot) : offsetof(struct tarn_children, list));
+}
+
+static uintptr_t read_link(struct tn_source *source, uintptr_t address)
+{
     uintptr_t word;
-    return source->read(source, children + offset, &word, sizeof word) ? word & ~TN_LIST_LOCKED
-                                                                       : TN_LINK_UNKNOWN;
+    return source->read(source, address, &word, sizeof word) ? word & ~TN_LIST_LOCKED
+                                                             : TN_LINK_UNKNOWN;
+}
+
+uintptr_t tn_link_to_newest(struct tn_source *source, const struct tn_list_name *list)
+{
+    return read_link(source, word_of(list, list->is_slot));
 }
 
 bool tn_sight_on_list(struct tn_source *source, const struct tn_list_name *list, uintptr_t address,
@@ -45,9 +54,8 @@ static bool is_linked(struct tn_source *source, const struct tn_list_name *list,
 static bool is_only_in_slot(struct tn_source *source, const struct tn_list_name *list,
                             uintptr_t pool)
 {
-    struct tn_list_name slot = *list;
-    slot.is_slot = true;
-    return tn_link_to_newest(source, &slot) == pool && tn_link_to_newest(source, list) != pool;
+    return read_link(source, word_of(list, true)) == pool &&
+           tn_link_to_newest(source, list) != pool;
 }
 
 static bool is_last(struct tn_source *source, const struct tn_list_name *list,
@@ -60,6 +68,10 @@ static bool is_last(struct tn_source *source, const struct tn_list_name *list,
     if (is_made && tn_pool_has(&seen->header, TN_POOL_LAYERED))
         return links_to(source, list, seen->address, 0, &again) &&
                tn_pool_has(&again.header, TN_POOL_TAGGED);
+    const struct tn_extent look[] = {{word_of(list, true), sizeof(uintptr_t)},
+                                     {seen->address, sizeof seen->stretched_header}};
+    if (source->foresee && is_alive)
+        source->foresee(source, look, LOOKS);
     bool was_linked = is_made || !is_alive;
     for (unsigned looks = 1; looks <= MAX_LOOKS; looks++) {
         if (source->refresh)

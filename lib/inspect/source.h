@@ -5,6 +5,12 @@
 
 #include "os/site.h"
 
+/* Part of a source's memory. */
+struct tn_extent {
+    uintptr_t start;
+    size_t bytes;
+};
+
 struct tn_source {
     /* Copies whole, aligned words, or fails. Any address may be asked for. The copy is never older
      * than the one before it. */
@@ -12,6 +18,10 @@ struct tn_source {
 
     /* Makes the next read look again, in a source that reads ahead. NULL in any other. */
     void (*refresh)(struct tn_source *source);
+
+    /* Says that these two will now be read in turn, so many times. NULL if that is no help. */
+    void (*foresee)(struct tn_source *source, const struct tn_extent pair[static 2],
+                    unsigned times);
 
     /* How much of a range is resident; all of it, if that cannot be told. */
     size_t (*resident_bytes)(struct tn_source *source, uintptr_t start, size_t bytes);
