@@ -26,7 +26,7 @@ struct process {
     size_t next_read;
     size_t read_count;
     size_t next_offset;
-    char results[TN_PAGE_BYTES];
+    char results[2 * TN_PAGE_BYTES];
 
     /* Entries of the kernel's page map. */
     uintptr_t first_state;

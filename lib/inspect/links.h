@@ -31,9 +31,8 @@ bool tn_sight_on_list(struct tn_source *source, const struct tn_list_name *list,
 
 enum tn_link_outcome { TN_LINK_FOUND, TN_LINK_ENDED, TN_LINK_BROKEN };
 
-/* Follows a link from the pool `from`, or from the list's start if that is 0, past destroyed pools
- * to a living one. */
+/* Follows a link past destroyed pools to a living one. */
 enum tn_link_outcome tn_link_follow(struct tn_source *source, const struct tn_list_name *list,
-                                    uintptr_t from, uintptr_t link, struct tn_sighting *seen);
+                                    uintptr_t link, struct tn_sighting *seen);
 
 #endif

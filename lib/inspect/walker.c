@@ -124,7 +124,7 @@ static bool next_on_list(struct tn_walker *walker)
     for (unsigned tries = 0;;) {
         const struct tn_step *const step = last_step(walker);
         const enum tn_link_outcome outcome =
-            tn_link_follow(walker->source, &walker->pass.list, step ? step->pool : 0,
+            tn_link_follow(walker->source, &walker->pass.list,
                            step ? step->link : walker->first_link, &walker->seen);
         if (outcome == TN_LINK_ENDED)
             return false;

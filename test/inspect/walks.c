@@ -93,6 +93,43 @@ START_TEST(lasting_pools_are_visited_once_whatever_happens_between_reads)
 }
 END_TEST
 
+enum { MAX_RING = 50 };
+
+static struct {
+    uint64_t seed;
+    size_t size;
+    size_t oldest;
+    tarn_pool *pools[MAX_RING];
+} ring;
+
+static bool read_after_turns(struct tn_source *source, uintptr_t address, void *to, size_t bytes)
+{
+    for (uint64_t turns = 1 + test_random(&ring.seed) % (2 * ring.size); turns > 0; turns--) {
+        tarn_pool **const pool = &ring.pools[ring.oldest++ % ring.size];
+        tarn_pool_destroy(*pool);
+        *pool = new_tagged(lasting[0], "passing");
+    }
+    return tn_own_source.read(source, address, to, bytes);
+}
+
+/* The oldest of a ring of pools is replaced over and over, so no link in it lasts from one read to
+ * the next. */
+START_TEST(lasting_pools_are_reached_behind_a_fast_ring)
+{
+    struct tn_source source = {.read = read_after_turns};
+    const size_t sizes[] = {2, 3, MAX_RING};
+    for (size_t size = 0; size < COUNT_OF(sizes); size++) {
+        for (size_t i = 0; i < LASTING; i++)
+            lasting[i] = new_pool(i > 0 ? lasting[0] : NULL);
+        memset(&ring, 0, sizeof ring);
+        ring.size = sizes[size];
+        for (size_t walks = 0; walks < 20000 / (ring.size * ring.size); walks++)
+            REQUIRE(require_whole_walk(&source).cut_lists == 0);
+        tarn_pool_destroy(lasting[0]);
+    }
+}
+END_TEST
+
 static atomic_bool should_stop;
 static atomic_uint churn_turns;
 static tarn_pool *_Atomic handed_over;
@@ -162,6 +199,26 @@ START_TEST(a_damaged_list_is_given_up_and_told_of)
     }
     REQUIRE(strstr(dump_of(parent, TARN_DUMP_TEXT), "could not be reached"));
     children[2]->older = children[1];
+    tarn_pool_destroy(parent);
+}
+END_TEST
+
+/* As when the next child has its header from an earlier life, and is not linked yet. */
+START_TEST(a_pool_in_the_slot_does_not_end_the_list)
+{
+    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const half_made = new_pool(parent);
+    tarn_pool *const in_slot = new_tagged(parent, "in the slot");
+    const struct tn_list_name list = {.parent = (uintptr_t)parent};
+    REQUIRE(tn_slot_of(&parent->head.children) == in_slot);
+    half_made->older = in_slot;
+    in_slot->newer = half_made;
+    struct tn_sighting seen;
+    tn_pages_pin();
+    REQUIRE(tn_sight_on_list(&tn_own_source, &list, (uintptr_t)in_slot, &seen));
+    REQUIRE(tn_link_to_older(&tn_own_source, &list, &seen) != 0);
+    tn_pages_unpin();
+    half_made->older = NULL;
     tarn_pool_destroy(parent);
 }
 END_TEST
@@ -304,12 +361,13 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("walks");
     ADD_CASE(suite, "staged", NULL, the_cost_follows_the_subtree,
-             nothing_waits_for_a_thread_that_is_inside, no_thread_waits_for_a_reader,
-             find_does_not_believe_a_raw_node);
+             a_pool_in_the_slot_does_not_end_the_list, nothing_waits_for_a_thread_that_is_inside,
+             no_thread_waits_for_a_reader, find_does_not_believe_a_raw_node);
     ADD_CASE(suite, "hardship", TAG_SLOW, a_damaged_list_is_given_up_and_told_of,
              statistics_are_exact_with_no_memory);
     ADD_CASE(suite, "churn", TAG_SLOW,
              lasting_pools_are_visited_once_whatever_happens_between_reads,
+             lasting_pools_are_reached_behind_a_fast_ring,
              lasting_pools_are_visited_once_while_threads_work);
     return suite;
 }
