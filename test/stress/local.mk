@@ -11,6 +11,9 @@ test_stress_comeback_LDADD = $(STRESS_SUITE_LIBS)
 SUITES += test/stress/exhaustion
 test_stress_exhaustion_LDADD = $(STRESS_SUITE_LIBS)
 
+SUITES += test/stress/families
+test_stress_families_LDADD = $(STRESS_SUITE_LIBS)
+
 SUITES += test/stress/faults
 test_stress_faults_LDADD = $(STRESS_SUITE_LIBS)
 
