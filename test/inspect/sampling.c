@@ -175,6 +175,9 @@ static size_t shrinking_buffers(tarn_pool *pool, uint64_t random)
     return rounded(size);
 }
 
+/* The first few free nothing. A checked pool does not use again what the others free, so there it
+ * rightly stays in the profile. */
+enum { PATTERNS_WITHOUT_FREES = 4 };
 static size_t (*const patterns[])(tarn_pool *pool, uint64_t random) = {
     small_objects,   objects_and_strings,       all_sizes,        short_lived_windows,
     growing_buffers, objects_after_temporaries, shrinking_buffers};
@@ -392,7 +395,9 @@ Suite *test_suite(void)
     TCase *const estimates =
         ADD_CASE(suite, "estimates", TAG_SLOW, cumulative_figures_are_unbiased_across_threads,
                  the_profiler_restarts_while_threads_work);
-    tcase_add_loop_test(estimates, live_bytes_are_unbiased, 0, 2 * COUNT_OF(patterns));
+    tcase_add_loop_test(estimates, live_bytes_are_unbiased, 0, 2 * PATTERNS_WITHOUT_FREES);
+    tcase_add_loop_test(ADD_CASE(suite, "reuse", TAG_NATIVE, NULL), live_bytes_are_unbiased,
+                        2 * PATTERNS_WITHOUT_FREES, 2 * COUNT_OF(patterns));
     ADD_CASE(suite, "stretching", TAG_NATIVE, only_the_default_interval_stretches,
              a_stretched_interval_stays_unbiased);
     return suite;
