@@ -130,7 +130,8 @@ size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t n
                               tn_round_down(pool->head.first_bytes, TN_PAGE_BYTES) - TN_PAGE_BYTES;
     const size_t bytes = tn_min(
         power_of_two_for(tn_min(needed_bytes + sizeof(tarn_memnode), most_bytes)), most_bytes);
-    if (bytes <= pool->head.first_bytes || !may_cache(self, pool) || !may_lend(self, pool->kind) ||
+    if (tn_min(needed_bytes, most_bytes) <= pool->head.first_bytes - tarn_head_bytes(&pool->head) ||
+        !may_cache(self, pool) || !may_lend(self, pool->kind) ||
         bytes > tn_limit_leeway(pool->limit).generous_bytes)
         return 0;
     tn_sizing_repay(self, pool);

@@ -131,12 +131,28 @@ START_TEST(untouched_blocks_are_not_resident)
 }
 END_TEST
 
+START_TEST(a_cleared_pool_has_room_for_what_it_last_used)
+{
+    for (size_t size = 16; size <= 8 * KIB; size += 16) {
+        tarn_heap_trim();
+        tarn_pool *const pool = new_pool(NULL);
+        use_memory(pool, size, 16);
+        tarn_pool_clear(pool);
+        const size_t kept_bytes = test_pool_stats(pool).held_bytes;
+        use_memory(pool, size, 16);
+        REQUIRE(test_pool_stats(pool).held_bytes == kept_bytes);
+        tarn_pool_destroy(pool);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("footprint");
     TCase *const resident =
         ADD_CASE(suite, "resident", TAG_NATIVE, first_blocks_settle_on_what_the_largest_needs,
-                 a_small_process_stays_small, untouched_blocks_are_not_resident);
+                 a_cleared_pool_has_room_for_what_it_last_used, a_small_process_stays_small,
+                 untouched_blocks_are_not_resident);
     tcase_add_loop_test(resident, a_live_pool_costs_little_more_than_its_contents, 0,
                         COUNT_OF(crowds));
     tcase_add_loop_test(resident, idle_pools_stay_small_beside_busy_ones, 0, 3);
