@@ -115,20 +115,15 @@ TN_SLOW static tarn_memnode *alloc_generally(tarn_allocator *allocator, size_t s
 
 tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
 {
-    struct tn_thread *const self = tn_own_thread;
     allocator = tn_allocator_if_explicit(allocator);
-    if (TN_LIKELY(!allocator && size <= TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
-                  !tn_checking_may_be_on() && tn_gate_try_enter(self))) {
-        const size_t bytes = node_bytes_for(size);
-        tarn_memnode *const node = tn_node_of(tn_cache_pop(tn_cache_of(self), bytes));
-        tn_gate_leave(self);
-        if (TN_LIKELY(node)) {
-            node->origin = NULL;
-            node->marked_bytes = bytes;
-            return node;
-        }
-    }
-    return alloc_generally(allocator, size);
+    tarn_memnode *const node = TN_LIKELY(!allocator && size <= TN_INDEXED_BYTES)
+                                   ? tn_raw_node_try_take(node_bytes_for(size))
+                                   : NULL;
+    if (TN_UNLIKELY(!node))
+        return alloc_generally(allocator, size);
+    node->origin = NULL;
+    node->marked_bytes = node_bytes_for(size);
+    return node;
 }
 
 TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node)
@@ -151,19 +146,10 @@ TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node
 
 void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
 {
-    struct tn_thread *const self = tn_own_thread;
     allocator = tn_allocator_if_explicit(allocator);
-    if (TN_UNLIKELY(!node))
-        return;
-    if (TN_LIKELY(!allocator && !node->origin && !tn_checking_may_be_on() &&
-                  tn_gate_try_enter(self))) {
-        if (TN_LIKELY(tn_cache_push(tn_cache_of(self), &node->block, node->marked_bytes))) {
-            tn_reclaim_leave_quickly(self);
-            return;
-        }
-        tn_gate_leave(self);
-    }
-    free_generally(allocator, node);
+    if (TN_LIKELY(node) &&
+        TN_UNLIKELY(allocator || node->origin || !tn_raw_node_try_give(node, node->marked_bytes)))
+        free_generally(allocator, node);
 }
 
 void *tarn_memnode_data(tarn_memnode *node)

@@ -51,26 +51,37 @@ apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
     const size_t least_bytes = node_bytes_for(size);
     if (least_bytes == 0 || (uint64_t)least_bytes / TN_PAGE_BYTES > UINT32_MAX)
         return NULL;
-    tarn_memnode *const node =
-        tarn_allocator_alloc(tarn_allocator_default(), least_bytes - sizeof *node);
-    if (!node)
+    const struct tn_layer_node taken = tn_layer_take_node(least_bytes);
+    apr_memnode_t *const node = taken.start;
+    if (TN_UNLIKELY(!node))
         return NULL;
-    tn_apr_meter(allocator, 0, tn_node_bytes(node));
-    const apr_memnode_t header = {.index = (apr_uint32_t)(tn_node_bytes(node) / TN_PAGE_BYTES - 1),
-                                  .first_avail = (char *)node + APR_MEMNODE_T_SIZE,
-                                  .endp = tn_node_end(node)};
-    return memcpy(node, &header, sizeof header);
+    *node = (apr_memnode_t){.index = (apr_uint32_t)(taken.bytes / TN_PAGE_BYTES - 1),
+                            .first_avail = (char *)node + APR_MEMNODE_T_SIZE,
+                            .endp = (char *)node + taken.bytes};
+    tn_apr_meter(allocator, 0, taken.bytes);
+    return node;
+}
+
+static size_t bytes_of(const apr_memnode_t *node)
+{
+    return (size_t)(node->endp - (const char *)node);
+}
+
+TN_SLOW static void free_generally(apr_allocator_t *allocator, apr_memnode_t *chain)
+{
+    for (apr_memnode_t *node; (node = chain);) {
+        chain = node->next;
+        tn_apr_meter(allocator, bytes_of(node), 0);
+        tn_layer_give_node(node, bytes_of(node));
+    }
 }
 
 void apr_allocator_free(apr_allocator_t *allocator, apr_memnode_t *memnode)
 {
-    do {
-        apr_memnode_t *const next = memnode->next;
-        const tarn_memnode header = {.marked_bytes = (size_t)(memnode->endp - (char *)memnode)};
-        tn_apr_meter(allocator, header.marked_bytes, 0);
-        tarn_allocator_free(tarn_allocator_default(), memcpy(memnode, &header, sizeof header));
-        memnode = next;
-    } while (memnode);
+    if (TN_UNLIKELY(memnode->next || TN_LOAD(tn_apr_has_limits)))
+        free_generally(allocator, memnode);
+    else
+        tn_layer_give_node(memnode, bytes_of(memnode));
 }
 
 /* Only a marked pool's teardown looks at the owner, since another's allocator may be gone. */

@@ -20,4 +20,14 @@ TN_LAYER_API tarn_pool *tn_pool_create(tarn_pool *parent, const void *site);
 TN_LAYER_API void *tn_layer_take_record(void);
 TN_LAYER_API void tn_layer_give_record(void *record);
 
+/* Raw nodes of the default allocator, whose header is the layer's while it has them. `bytes` is the
+ * whole size, a multiple of the page. The node that is taken may be larger, or NULL. */
+struct tn_layer_node {
+    void *start;
+    size_t bytes;
+};
+
+TN_LAYER_API struct tn_layer_node tn_layer_take_node(size_t bytes);
+TN_LAYER_API void tn_layer_give_node(void *start, size_t bytes);
+
 #endif
