@@ -16,7 +16,11 @@ for name in $names write_freed_node; do
     expect_report 'Invalid \(read\|write\) of size 1' memcheck "$name"
 done
 expect_report 'depends on uninitialised value' memcheck depend_on_unset_memory
-expect_report '4,321 bytes in 1 blocks are definitely lost' memcheck lose_pointer
+# A raw node is readable again once it reaches the page heap, and Memcheck then finds its pointers.
+names=$("$subject" list_losses | grep -v '^lose_with_node$')
+for name in $names; do
+    expect_report '4,321 bytes in 1 blocks are definitely lost' memcheck "$name"
+done
 expect_silence memcheck hold_pointer
 expect_silence memcheck work_out
 export TARN_CHECK=1
