@@ -47,7 +47,7 @@ static bool fit_in_header(tarn_pool *pool, size_t size)
 bool tn_tag_set(tarn_pool *pool, const char *tag, bool is_optional)
 {
     tn_pool_check_use(pool);
-    const size_t length = tag ? tag_length(tag) : 0;
+    const size_t length = tag ? tn_min(tag_length(tag), TN_TAG_BYTES - 1) : 0;
     const bool is_long = !fit_in_header(pool, length + 1);
     if (is_long && !(is_optional ? tn_extra_try_get(pool) : tn_extra_get(pool)))
         return false;
