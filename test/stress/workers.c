@@ -227,7 +227,8 @@ END_TEST
 
 START_TEST(an_impossible_request_disturbs_nobody)
 {
-    const size_t size = SIZE_MAX > UINT32_MAX ? (size_t)((uint64_t)1 << 50) : IMPOSSIBLE_BYTES;
+    const volatile size_t size =
+        SIZE_MAX > UINT32_MAX ? (size_t)((uint64_t)1 << 50) : IMPOSSIBLE_BYTES;
     start_server(8);
     tarn_allocator *const allocator = new_allocator();
     tarn_pool *const pool = new_pool_with(server, allocator);

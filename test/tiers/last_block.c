@@ -1,6 +1,7 @@
 /* Pools on a heap that has not even one small block left, and a kernel that maps nothing. */
 #include "allocator/explicit.h"
 #include "heap/heap.h"
+#include "pool/pool.h"
 #include "pool/verify.h"
 #include "tiers/fixture.h"
 
@@ -35,13 +36,17 @@ START_TEST(whatever_needs_the_extra_record_fails_cleanly)
     tarn_pool_set_oom_handler(pool, record_oom);
     filled(pool, 1, 1);
     exhaust_the_heap();
-    REQUIRE_FAILS(tarn_pool_set_tag(pool, LONG_TAG), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_set_data(pool, "key", pool), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_set_limit(pool, MIB), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_uuid(pool), NULL, ENOMEM);
     REQUIRE_FAILS(tarn_cleanup_register_pre(pool, destroy_pool, NULL), NULL, ENOMEM);
     REQUIRE_FAILS(tarn_pool_adopt_process(pool, getpid(), TARN_PROCESS_WAIT), -1, ENOMEM);
-    REQUIRE(oom_record.calls == 6 && oom_record.pool == pool);
+    REQUIRE(oom_record.calls == 5 && oom_record.pool == pool);
+    /* With short pointers the header has room for it. */
+    if (offsetof(tarn_pool, tag) + sizeof LONG_TAG > TARN_POOL_HEADER_BYTES) {
+        REQUIRE_FAILS(tarn_pool_set_tag(pool, LONG_TAG), -1, ENOMEM);
+        REQUIRE(oom_record.calls == 6);
+    }
     REQUIRE(tarn_pool_set_tag(pool, NULL) == 0 && tarn_pool_set_limit(pool, TARN_UNLIMITED) == 0);
     REQUIRE(!tarn_pool_tag(pool) && tarn_pool_set_tag(pool, "short") == 0);
     end_exhaustion();
