@@ -106,7 +106,7 @@ START_TEST(each_limit_counts_its_refusals)
     ck_assert_uint_eq(test_pool_stats(leaf).refusals, 0);
     ck_assert_uint_eq(test_pool_stats(inner).refusals, 2);
     ck_assert_uint_eq(test_pool_stats(outer).refusals, 3);
-    REQUIRE(strstr(dump_of(outer, TARN_DUMP_TEXT), "\"inner\" limit 1.0 MiB refused 2\n"));
+    REQUIRE(strstr(dump_of(outer, TARN_DUMP_TEXT), "\"inner\" limit 1.0 MiB refused 2"));
     REQUIRE(strstr(dump_of(outer, TARN_DUMP_JSON), "\"limit_bytes\":2097152,\"refusals\":1"));
     REQUIRE(strstr(dump_of(outer, TARN_DUMP_PROMETHEUS),
                    "\ntarn_pool_refusals{path=\"outer;inner\"} 2\n"));

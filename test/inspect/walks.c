@@ -89,7 +89,8 @@ START_TEST(lasting_pools_are_visited_once_whatever_happens_between_reads)
         skipped_pools += omissions.skipped_pools;
         tarn_pool_destroy(lasting[0]);
     }
-    ck_assert_uint_gt(skipped_pools, 0);
+    /* The quarantine of checked mode keeps headers from being used again. */
+    ck_assert(skipped_pools > 0 || tn_pool_has(&tn_world, TN_POOL_CHECKED));
 }
 END_TEST
 

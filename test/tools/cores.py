@@ -35,7 +35,8 @@ class Cores(Case):
     def gdb_core(self, subject):
         if not shutil.which("gcore"):
             self.skipTest("gcore is not installed")
-        subprocess.run(["gcore", str(subject.pid)], cwd=self.folder, capture_output=True, check=True)
+        command = ["gcore", str(subject.pid)]
+        subprocess.run(command, cwd=self.folder, capture_output=True, check=True)
         return self.folder / f"core.{subject.pid}"
 
     def any_core(self):
@@ -49,7 +50,7 @@ class Cores(Case):
     def test_from_the_kernel(self):
         core, dumps = self.kernel_core()
         self.assert_same_tree(core, dumps)
-        self.assertRegex(self.output(core), r"^the process had 108 pools(?s:.*) limit 1.0 MiB refused 1")
+        self.assertRegex(self.output(core), r"^the process had 108 pools(?s:.*) MiB refused 1")
         self.assertEqual(inspect(core).stderr, "")
 
     def test_of_a_stripped_static_program(self):

@@ -205,6 +205,7 @@ class Refusals(Case):
 
     def test_bad_command_lines(self):
         pid = self.start().pid
+        bad_seconds = ["", "0", "-1", "nan", "1e99", "2s"]
         for arguments, message in [
             ([], "name one process"),
             ([pid, pid], "name one process"),
@@ -212,13 +213,14 @@ class Refusals(Case):
             (["--colour", pid], '"--colour" is not an option'),
             ([pid, "--growth"], "needs a value"),
             (["--growth", 1, TOOL], "needs a running process"),
-            *((["--growth", bad, pid], "not a number") for bad in ["", "0", "-1", "nan", "1e99", "2s"]),
+            *((["--growth", bad, pid], "not a number") for bad in bad_seconds),
         ]:
             self.assert_fails(inspect(*arguments), message, status=2)
 
     def test_a_full_disk(self):
+        command = [TOOL, str(self.start().pid)]
         with open("/dev/full", "w") as full:
-            done = subprocess.run([TOOL, str(self.start().pid)], stdout=full, stderr=subprocess.PIPE)
+            done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
         self.assertEqual(done.returncode, 1)
         self.assertIn(b"No space left", done.stderr)
 
