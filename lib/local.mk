@@ -101,6 +101,7 @@ lib_libcore_la_SOURCES = \
     lib/pool/teardown.c \
     lib/pool/verify.c \
     lib/pool/walk.c \
+    lib/pool/warm.c \
     lib/pool/wipe.c \
     lib/pool/world.c \
     lib/text/format.c \

@@ -64,9 +64,11 @@ bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free)
 
 void tn_cache_evict(struct tn_cache *cache, size_t room_bytes, struct tn_block **evicted)
 {
-    for (size_t tried = 0; tried < TN_BIN_COUNT && TN_LOAD(cache->room_bytes) < room_bytes;
-         tried++) {
-        const size_t bin = cache->next_victim = (cache->next_victim + 1) % TN_BIN_COUNT;
+    /* The largest go first, as they make the most room for one later miss. Bin 0 has the largest.
+     */
+    for (size_t place = TN_BIN_COUNT; place > 0 && TN_LOAD(cache->room_bytes) < room_bytes;
+         place--) {
+        const size_t bin = place % TN_BIN_COUNT;
         struct tn_block **const link = &cache->free[bin];
         while (*link && TN_LOAD(cache->room_bytes) < room_bytes)
             tn_chain_push(evicted, &unlink_node(cache, link, bytes_in_bin(bin, *link))->block);

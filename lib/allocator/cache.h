@@ -24,7 +24,6 @@ struct tn_cache {
     _Atomic size_t room_bytes;
     _Atomic size_t quota_bytes;
     struct tn_block *free[TN_BIN_COUNT]; /* by size; free[0] has the nodes that are too large */
-    unsigned next_victim;                /* the bin that eviction takes from next */
 };
 
 /* The bin for blocks of `bytes`, which is at most TN_INDEXED_BYTES. It takes no branch. */
@@ -87,7 +86,7 @@ tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request
  * then calls tn_pages_give or tn_pages_settle. */
 bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free);
 
-/* Moves blocks of each size in turn to a chain of nodes, until `room_bytes` are free or none is
+/* Moves blocks to a chain of nodes, until `room_bytes` are free or none is
  * left.
  */
 void tn_cache_evict(struct tn_cache *cache, size_t room_bytes, struct tn_block **evicted);

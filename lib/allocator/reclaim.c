@@ -8,8 +8,8 @@
 
 enum {
     /* A busy thread reads the clock once in so many releases. It may take that many to notice that
-     * the load has dropped: six seconds, at five a second. */
-    RELEASES_PER_TICK = 32,
+     * the load has dropped: thirteen seconds, at five a second. */
+    RELEASES_PER_TICK = 64,
     /* A thread whose ticks are further apart than this reads the clock at every release. */
     BUSY_TICK_SPACING_MS = 64
 };

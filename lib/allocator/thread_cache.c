@@ -47,13 +47,14 @@ bool tn_thread_cache_make_room(struct tn_thread *self, size_t bytes)
 
 /* A miss shows which sizes are wanted now. If the cache is full of others, some make way, so that
  * `bytes` can be kept when they come back. */
-static void prepare_for_miss(struct tn_thread *self, size_t bytes)
+static void prepare_for_miss(struct tn_thread *self, size_t bytes, bool is_batch)
 {
     struct tn_thread_cache *const own = tn_thread_cache_of(self);
     const size_t retaken_bytes = tn_min(bytes, own->overflow_bytes);
     own->overflow_bytes -= retaken_bytes;
     own->earned_bytes = tn_min(own->earned_bytes + retaken_bytes, MOST_EARNED_BYTES);
-    if (bytes > TN_LOAD(own->cache.quota_bytes) / 2 || tn_thread_cache_make_room(self, bytes))
+    const bool is_minor = bytes <= TN_LOAD(own->cache.quota_bytes) / 2;
+    if (!(is_minor || is_batch) || tn_thread_cache_make_room(self, bytes) || !is_minor)
         return;
     struct tn_block *evicted = NULL;
     tn_cache_evict(&own->cache, bytes, &evicted);
@@ -67,7 +68,7 @@ static struct tn_block *fetch_batch(struct tn_thread *self, size_t bytes)
     struct tn_thread_cache *const own = tn_thread_cache_of(self);
     size_t spares = tn_min(own->fetched_bytes / FETCHED_PER_BATCH / bytes, TN_BATCH_BLOCKS - 1);
     if (!tn_thread_is_guest(self)) {
-        prepare_for_miss(self, (spares + 1) * bytes);
+        prepare_for_miss(self, (spares + 1) * bytes, spares > 0);
         spares = tn_min(spares, TN_LOAD(own->cache.room_bytes) / bytes);
         own->fetched_bytes = tn_min(own->fetched_bytes + (spares + 1) * bytes, TN_MIB);
     }
@@ -82,7 +83,7 @@ static struct tn_block *fetch_batch(struct tn_thread *self, size_t bytes)
 static struct tn_block *fetch_pages(struct tn_thread *self, struct tn_node_request *request)
 {
     if (!tn_thread_is_guest(self))
-        prepare_for_miss(self, request->bytes);
+        prepare_for_miss(self, request->bytes, false);
     const struct tn_span *const span =
         tn_pages_take(request->bytes >> TN_PAGE_SHIFT, TN_SPAN_WHOLE, &request->pages);
     return span ? (void *)tn_span_start(span) : NULL;

@@ -42,6 +42,16 @@ static void unlink_all(const struct tn_thread *record, struct tn_block *chain)
         tn_list_unlock(locked_list, newest);
 }
 
+/* Repaying another thread takes atomic instructions, so like loans are repaid as one. */
+static void repay_with_next(struct tn_thread *record, tarn_pool *pool, tarn_pool *next)
+{
+    if (next && next->lender == pool->lender && next->kind == pool->kind &&
+        next->loan_units + pool->loan_units <= UINT8_MAX)
+        next->loan_units += pool->loan_units;
+    else
+        tn_sizing_repay(record, pool);
+}
+
 /* The blocks skip the cache: a thread that ends other threads' pools seldom makes their like. */
 void tn_backlog_drain(struct tn_thread *record)
 {
@@ -54,7 +64,7 @@ void tn_backlog_drain(struct tn_thread *record)
     unlink_all(record, chain);
     for (struct tn_block *block = chain; block; block = block->next) {
         tarn_pool *const pool = (tarn_pool *)block;
-        tn_sizing_repay(record, pool);
+        repay_with_next(record, pool, (tarn_pool *)block->next);
         TN_ADD(tn_cache_of(record)->room_bytes, pool->head.first_bytes);
         tn_node_of(block)->marked_bytes = pool->head.first_bytes;
     }

@@ -4,59 +4,70 @@
 #include "pool/layer.h"
 #include "pool/nodes.h"
 #include "pool/siblings.h"
-#include "pool/sizing.h"
+#include "pool/warm.h"
 
-/* Fills in the header of a child that inherits all it can. Linking sets the rest. */
-TN_FAST tarn_pool *build(void *block, tarn_pool *parent, size_t kind, struct tn_start start)
+/* A header, and the first few objects. */
+#define PREFETCHED_BYTES 384U
+
+/* Zeroes the fields from `first` up to `next`, in as few stores as the machine allows. */
+#define ZERO_FIELDS(pool, first, next)                                                             \
+    memset((char *)(pool) + offsetof(tarn_pool, first), 0,                                         \
+           offsetof(tarn_pool, next) - offsetof(tarn_pool, first))
+
+/* Sets the fields that differ from one life of a warm pool to the next. Linking sets the rest. The
+ * number of stores is most of what a create costs. */
+TN_FAST void begin_life(tarn_pool *pool, tarn_pool *parent)
 {
-    tarn_pool *const pool = block;
     pool->block = (struct tn_block){NULL, pool};
-    tn_pool_open(pool, (char *)pool + TARN_POOL_HEADER_BYTES,
-                 start.first_bytes - TARN_POOL_HEADER_BYTES);
-    pool->head.cleanups = NULL;
-    pool->head.children = (struct tarn_children){0};
-    pool->head.extra = NULL;
+    pool->head.cursor = (char *)pool + TARN_POOL_HEADER_BYTES;
+    pool->head.end = pool->head.cursor + pool->head.opened_bytes;
+    ZERO_FIELDS(pool, head.spare_cleanups, head.children);
     pool->head.clears = 0;
     pool->head.flags = TARN_LOAD(parent->head.flags) & TN_POOL_INHERITED;
     pool->parent = parent;
-    atomic_init(&pool->block_bytes, start.first_bytes);
     atomic_init(&pool->oom_handler, TN_LOAD(parent->oom_handler));
     pool->allocator = parent->allocator;
-    pool->limit = parent->limit;
-    pool->head.first_bytes = (uint16_t)start.first_bytes;
-    pool->next_shift = (uint8_t)tn_log2(start.next_bytes);
-    pool->kind = (uint8_t)kind;
-    atomic_init(&pool->state, TN_POOL_ALIVE);
-    atomic_init(&pool->has_queued, false);
-    return pool;
+    ZERO_FIELDS(pool, state, tag);
 }
 
-/* Returns a pool that is on no list yet, or NULL. */
-TN_FAST tarn_pool *take_and_build(struct tn_thread **self, tarn_pool *parent, const void *site)
+/* A block that another thread has used arrives slowly, and a lock waits for every store to it. */
+TN_FAST void prefetch_next_block(struct tn_thread *self, size_t bytes)
 {
-    const size_t kind = tn_kind_for(parent, site);
-    if (parent == &tn_world && tn_pool_is_checked(parent) && !tn_checking_settle())
-        tn_pool_set_flags(parent, TN_POOL_CHECKED, false);
+    const char *const next = (char *)tn_cache_of(self)->free[tn_bin_of(bytes)];
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += TN_CACHE_LINE_BYTES)
+        __builtin_prefetch((void *)((uintptr_t)next + offset), 1);
+}
+
+/* Returns a header that is as a warm pool's, or NULL. */
+TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_t kind)
+{
     const bool is_checked = tn_pool_is_checked(parent);
     struct tn_start start = {tn_checker.first_block_bytes, TN_KIB, false};
     if (!is_checked)
         start = tn_sizing_plan(*self, parent, kind);
-
     void *block = parent->limit ? NULL : tn_cache_pop(tn_cache_of(*self), start.first_bytes);
-    if (TN_UNLIKELY(!block || is_checked)) {
+    if (TN_UNLIKELY(!block)) {
         struct tn_node_request request = {.bytes = start.first_bytes,
                                           .least_bytes = is_checked ? 0 : TN_SMALLEST_CLASS_BYTES};
-        if (!block && !(block = tn_nodes_take(self, parent->limit, NULL, &request)))
+        if (!(block = tn_nodes_take(self, parent->limit, NULL, &request)))
             return NULL;
         start.first_bytes = request.bytes;
     }
-    tarn_pool *const pool = build(block, parent, kind, start);
-    pool->lender = (*self)->number;
+    prefetch_next_block(*self, start.first_bytes);
+    tarn_pool *const pool = block;
+    pool->head.cleanups = NULL;
+    pool->head.children = (struct tarn_children){0};
+    pool->head.extra = NULL;
+    pool->head.opened_bytes = start.first_bytes - TARN_POOL_HEADER_BYTES;
+    pool->head.first_bytes = (uint16_t)start.first_bytes;
+    atomic_init(&pool->block_bytes, start.first_bytes);
+    pool->limit = parent->limit;
+    pool->lender = (uint16_t)(*self)->number;
+    pool->next_shift = tn_sizing_next_shift(start.next_bytes);
     pool->loan_units = 0;
+    pool->kind = (uint8_t)kind;
     if (start.is_loan && !tn_thread_is_guest(*self))
-        tn_sizing_lend(*self, pool, kind, start.first_bytes);
-    if (is_checked)
-        tn_checker.begin(pool, site);
+        tn_sizing_lend(*self, pool, start.first_bytes);
     return pool;
 }
 
@@ -94,7 +105,14 @@ TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const void *site,
 {
     tn_pool_check_use(parent);
     struct tn_thread *self = tn_thread_enter();
-    tarn_pool *pool = take_and_build(&self, parent, site);
+    if (parent == &tn_world && tn_pool_is_checked(parent) && !tn_checking_settle())
+        tn_pool_set_flags(parent, TN_POOL_CHECKED, false);
+    const size_t kind = tn_kind_for(parent, site);
+    tarn_pool *pool = parent->limit ? NULL : tn_warm_pop(self, kind);
+    if (pool || (pool = build(&self, parent, kind)))
+        begin_life(pool, parent);
+    if (pool && tn_pool_is_checked(pool))
+        tn_checker.begin(pool, site);
     if (pool && allocator)
         change_allocator(self, pool, allocator);
     if (pool)
@@ -106,22 +124,18 @@ TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const void *site,
     return pool;
 }
 
-/* The fast path is a loan from the thread's cache. */
+/* The fast path is a warm pool. */
 TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
 {
     struct tn_thread *const self = tn_own_thread;
     if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_DEMANDING) || !tn_gate_try_enter(self)))
         return create_generally(parent, site, NULL);
-    const size_t kind = tn_kind_for(parent, site);
-    const size_t bytes = TN_LOAD(tn_kind_of(self, kind)->loan_bytes);
-    void *block;
-    if (TN_UNLIKELY(bytes == 0 || !tn_sizing_may_lend(self, kind) ||
-                    !(block = tn_cache_pop(tn_cache_of(self), bytes)))) {
+    tarn_pool *const pool = tn_warm_pop(self, tn_kind_for(parent, site));
+    if (TN_UNLIKELY(!pool)) {
         tn_gate_leave(self);
         return create_generally(parent, site, NULL);
     }
-    tarn_pool *const pool = build(block, parent, kind, tn_sizing_loan(bytes));
-    tn_sizing_lend(self, pool, kind, bytes);
+    begin_life(pool, parent);
     if (TN_UNLIKELY(!tn_siblings_try_add(self, parent, pool)))
         return link_and_leave(pool, self);
     tn_gate_leave(self);

@@ -3,9 +3,9 @@
 
 #include "pool/backlog.h"
 #include "pool/hooks.h"
-#include "pool/sizing.h"
+#include "pool/warm.h"
 
-/* A backlog is booked in the cache, so the quota tells of both. */
+/* Backlogs and warm pools are booked in the cache, so the quota tells of them too. */
 static bool has_free_memory(struct tn_thread *record)
 {
     return TN_LOAD(tn_cache_of(record)->quota_bytes) > 0;
@@ -14,6 +14,7 @@ static bool has_free_memory(struct tn_thread *record)
 static void shed(struct tn_thread *record)
 {
     tn_backlog_drain(record);
+    tn_warm_shed(record);
     tn_sizing_forget(record);
     tn_thread_cache_shed(record);
 }

@@ -6,10 +6,11 @@
 #include "pool/pool.h"
 
 /* Enough that a program's kinds of pool seldom share a place. */
-#define TN_KIND_COUNT 256U
+#define TN_KIND_COUNT 128U
 
 /* See sizing.h. The sizes include the header, and are 0 until something is known. */
 struct tn_kind {
+    struct tn_block *warm; /* see warm.h */
     uint16_t lent_units;
     _Atomic uint16_t loan_bytes; /* any thread may raise it; a lost update does no harm */
     uint16_t least_bytes;        /* the smallest use among the living, lately */

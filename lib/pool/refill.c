@@ -20,6 +20,9 @@
  * them. */
 #define MAX_CLEARED_BYTES TN_INDEXED_BYTES
 
+/* The sizes of solo nodes lose about an eighth on any large request. */
+enum { TOLERATED_LOSS_PARTS = 6 };
+
 struct plan {
     size_t bytes;
     bool is_solo;
@@ -30,8 +33,20 @@ TN_FAST size_t next_node_bytes(const tarn_pool *pool)
     return (size_t)1 << pool->next_shift;
 }
 
-/* `needed_bytes` has the node's header and any padding in it. A large request shares a node only to
- * avoid being rounded to pages, which counts in a pool that makes many. */
+/* A solo node is quicker, and can be given back, but is rounded to pages. So a large request shares
+ * a node only in a pool whose nodes have grown to the full size, or that has lost much to rounding.
+ */
+TN_FAST bool should_share_large(const tarn_pool *pool, size_t needed_bytes)
+{
+    const size_t held_bytes = TN_LOAD(pool->block_bytes);
+    const size_t lost_bytes = held_bytes - pool->head.opened_bytes;
+    return TN_UNLIKELY(next_node_bytes(pool) == TN_MAX_SHARED_BLOCK_BYTES ||
+                       lost_bytes >=
+                           TN_MAX_SHARED_BLOCK_BYTES + held_bytes / TOLERATED_LOSS_PARTS) &&
+           needed_bytes <= TN_MAX_SHARED_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_NODE;
+}
+
+/* `needed_bytes` has the node's header and any padding in it. */
 TN_FAST struct plan plan_node(const tarn_pool *pool, size_t needed_bytes, bool may_share_large)
 {
     const size_t next_bytes = next_node_bytes(pool);
@@ -39,8 +54,8 @@ TN_FAST struct plan plan_node(const tarn_pool *pool, size_t needed_bytes, bool m
         return (struct plan){
             TN_LIKELY(needed_bytes <= next_bytes) ? next_bytes : tn_block_bytes_for(needed_bytes),
             false};
-    if (TN_UNLIKELY(needed_bytes <= next_bytes / TN_REQUESTS_PER_SHARED_NODE) && may_share_large)
-        return (struct plan){next_bytes, false};
+    if (may_share_large && should_share_large(pool, needed_bytes))
+        return (struct plan){TN_MAX_SHARED_BLOCK_BYTES, false};
     return (struct plan){tn_sizing_solo_node(needed_bytes), true};
 }
 
@@ -58,11 +73,9 @@ TN_FAST void use_node(tarn_pool *pool, tarn_memnode *node, struct plan plan, cha
         tn_pool_count_used(pool, rounded_size);
     else
         tn_pool_set_window(pool, rest, end, pool->head.opened_bytes - room + rounded_size);
-
-    /* Each request that a shared node could serve doubles the next one. */
-    const bool could_share = size <= TN_MAX_SHARED_BLOCK_BYTES / TN_REQUESTS_PER_SHARED_NODE;
-    const size_t shift = tn_max(pool->next_shift, plan.is_solo ? 0 : tn_log2(plan.bytes));
-    pool->next_shift = (uint8_t)tn_min(shift + could_share, tn_log2(TN_MAX_SHARED_BLOCK_BYTES));
+    if (!plan.is_solo)
+        pool->next_shift = (uint8_t)tn_min(tn_log2(plan.bytes | next_node_bytes(pool)) + 1,
+                                           tn_log2(TN_MAX_SHARED_BLOCK_BYTES));
 }
 
 /* What a pool may leave unused counts against its limit, so its nodes are cut to whole requests. */
@@ -114,11 +127,7 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
     if (node) {
         memory = (char *)tn_round_up((uintptr_t)tn_node_data(node), request->alignment);
         plan.bytes = tn_node_bytes(node);
-        const uint8_t next_shift = pool->next_shift;
         use_node(pool, node, plan, memory, size, request->hidden_bytes);
-        /* A request that wants its own node says nothing of how fast the shared ones fill. */
-        if (request->solo_size > 0)
-            pool->next_shift = next_shift;
     }
     tn_thread_leave(self);
     if (memory && request->must_be_zero && !node_request.pages.must_be_zero)

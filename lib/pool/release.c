@@ -8,17 +8,19 @@
 
 void tn_release(tarn_pool *pool)
 {
-    tn_release_inline(pool);
+    if (TN_LIKELY(!tn_extra_of(pool)))
+        tn_release_plain(pool);
+    else
+        tn_release_generally(pool);
 }
 
 void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
 {
     tn_sizing_learn(self, pool);
-    tn_sizing_repay_own(self, pool);
     tn_release_mark_dead(pool);
     if (pool->block.next)
         tn_node_give(self, tn_pool_explicit_allocator(pool), pool->block.next);
-    tn_thread_cache_give_block(self, &pool->block, pool->head.first_bytes);
+    tn_warm_retire(self, pool);
     tn_reclaim_leave_quickly(self);
 }
 
@@ -70,11 +72,10 @@ static void bury(struct tn_thread *self, tarn_pool *pool)
     if (is_awaited && pool->lender != self->number && !is_checked &&
         tn_backlog_add(self, pool, false))
         return;
-    tn_sizing_repay(self, pool);
     if (is_checked)
         tn_checker.take_first_block(self, pool);
     else
-        tn_thread_cache_give_block(self, &pool->block, pool->head.first_bytes);
+        tn_warm_retire(self, pool);
 }
 
 void tn_release_generally(tarn_pool *pool)
@@ -142,10 +143,9 @@ TN_SLOW static void rewind_generally(tarn_pool *pool)
     }
     tn_pool_set_flags(pool, TN_POOL_GREW | TN_POOL_FREES | TN_POOL_SAMPLED, false);
     /* The inline clears since the last call have not been counted. */
-    if (pool->head.clears % TARN_CLEARS_PER_CALL == 0)
-        tn_reclaim_tick_and_leave(self);
-    else
-        tn_reclaim_leave(self);
+    if (pool->head.clears % TARN_CLEARS_PER_CALL == 0 && !tn_thread_is_guest(self))
+        tn_thread_cache_of(self)->releases_to_tick -= (int32_t)TARN_CLEARS_PER_CALL - 1;
+    tn_reclaim_leave(self);
     tn_pool_sample_window(pool);
 }
 

@@ -3,7 +3,7 @@
 #define TN_POOL_RELEASE_H
 
 #include "pool/siblings.h"
-#include "pool/sizing.h"
+#include "pool/warm.h"
 
 /* Ends a destroy, of a pool that has no children left. */
 TN_LAYER_API void tn_release(tarn_pool *pool);
@@ -22,14 +22,14 @@ TN_FAST void tn_release_mark_dead(tarn_pool *pool)
     tn_pool_set_flags(pool, TN_POOL_DEAD, true);
 }
 
-/* tn_release, inline. The fast path is for the caller's own pool, with nothing but blocks. */
-TN_FAST void tn_release_inline(tarn_pool *pool)
+/* tn_release, inline, for a pool with no extra. The fast path is for the caller's own loan. */
+TN_FAST void tn_release_plain(tarn_pool *pool)
 {
     struct tn_thread *const self = tn_own_thread;
-    if (TN_UNLIKELY(tn_pool_has(pool, TN_POOL_DEMANDING | TN_POOL_HOLDS_ALLOCATOR |
-                                          TN_POOL_OWNS_ALLOCATORS) ||
-                    tn_extra_of(pool) || pool->lender != self->number ||
-                    !tn_gate_try_enter(self))) {
+    const unsigned flags = pool->head.flags;
+    if (TN_UNLIKELY(flags &
+                        (TN_POOL_DEMANDING | TN_POOL_HOLDS_ALLOCATOR | TN_POOL_OWNS_ALLOCATORS) ||
+                    pool->lender != self->number || !tn_gate_try_enter(self))) {
         tn_release_generally(pool);
         return;
     }
@@ -39,12 +39,11 @@ TN_FAST void tn_release_inline(tarn_pool *pool)
         return;
     }
     if (TN_UNLIKELY(pool->block.next || pool->loan_units == 0 ||
-                    !tn_cache_push(tn_cache_of(self), &pool->block, pool->head.first_bytes))) {
+                    flags & (TN_POOL_GREW | TARN_FLAGS_STRETCH) || !tn_warm_push(self, pool))) {
         tn_release_own_blocks(pool, self);
         return;
     }
-    tn_sizing_repay_own(self, pool);
-    tn_release_mark_dead(pool);
+    TARN_STORE(pool->head.flags, TN_POOL_DEAD);
     tn_reclaim_leave_quickly(self);
 }
 

@@ -129,9 +129,9 @@ TN_FAST void tn_siblings_link_and_unlock(const struct tn_place *place, tarn_pool
     pool->lane = (uint8_t)place->lane;
     pool->older = NULL;
     if (listed) {
-        listed->older = place->newest;
+        TARN_STORE(listed->older, place->newest);
         if (place->newest)
-            place->newest->newer = listed;
+            TARN_STORE(place->newest->newer, listed);
     }
     tarn_pool *const newest = listed ? listed : place->newest;
     if (place->owns_slot) {
@@ -153,25 +153,37 @@ TN_FAST tarn_pool *tn_siblings_unlink(struct tarn_children *list, tarn_pool *new
     if (pool == newest)
         return older;
     TN_ASSERT(pool->newer->older == pool);
-    pool->newer->older = older;
+    TARN_STORE(pool->newer->older, older);
     if (older)
-        older->newer = pool->newer;
+        TARN_STORE(older->newer, pool->newer);
     return newest;
+}
+
+/* Links a new pool if it can go in an empty slot of the caller's. The caller is not a guest. */
+TN_FAST bool tn_siblings_try_slot(const struct tn_thread *self, tarn_pool *parent, unsigned lane,
+                                  tarn_pool *pool)
+{
+    struct tarn_children *const list = tn_children_of(parent, lane);
+    if (TN_UNLIKELY(tn_slot_owner(parent, lane) != self->number || tn_slot_of(list) ||
+                    pool->head.flags & TN_POOL_LAYERED))
+        return false;
+    pool->lane = (uint8_t)lane;
+    pool->older = NULL;
+    tn_slot_set(list, pool);
+    return true;
 }
 
 /* Links a new pool unless its list is locked, or its lane is new. The caller is not a guest. */
 TN_FAST bool tn_siblings_try_add(const struct tn_thread *self, tarn_pool *parent, tarn_pool *pool)
 {
+    if (TN_LIKELY(!tn_extra_of(parent) && tn_siblings_try_slot(self, parent, 0, pool)))
+        return true;
     struct tn_place place = {.lane = tn_lane_for(parent, self->number)};
+    if (tn_siblings_try_slot(self, parent, place.lane, pool))
+        return true;
     const unsigned owner = tn_slot_owner(parent, place.lane);
     place.list = tn_children_of(parent, place.lane);
     place.owns_slot = owner == self->number && !tn_pool_has(parent, TN_POOL_LAYERED);
-    if (TN_LIKELY(place.owns_slot && !tn_slot_of(place.list))) {
-        pool->lane = (uint8_t)place.lane;
-        pool->older = NULL;
-        tn_slot_set(place.list, pool);
-        return true;
-    }
     if (tn_siblings_are_private(parent))
         place.newest = tn_list_newest(place.list);
     else if (TN_UNLIKELY(owner == 0 || !tn_list_try_lock(place.list, &place.newest)))
@@ -180,12 +192,23 @@ TN_FAST bool tn_siblings_try_add(const struct tn_thread *self, tarn_pool *parent
     return true;
 }
 
+/* Where pools pile up, their neighbours are far out in memory, and can arrive while the cleanups
+ * run. The caller is outside its gate; a link that is stale does no harm. */
+TN_FAST void tn_siblings_prefetch(const tarn_pool *pool)
+{
+    if (TN_LIKELY(pool->loan_units > 0))
+        return;
+    __builtin_prefetch((void *)((uintptr_t)TARN_LOAD(pool->older) + offsetof(tarn_pool, newer)), 1);
+    __builtin_prefetch((void *)((uintptr_t)TARN_LOAD(pool->newer) + offsetof(tarn_pool, older)), 1);
+}
+
 /* Unlinks a pool unless its list is locked. */
 TN_FAST bool tn_siblings_try_remove(const struct tn_thread *self, const tarn_pool *pool)
 {
     tarn_pool *const parent = pool->parent;
-    struct tarn_children *const list = tn_children_of(parent, pool->lane);
-    if (TN_LIKELY(tn_slot_of(list) == pool && tn_slot_owner(parent, pool->lane) == self->number)) {
+    const unsigned lane = pool->lane;
+    struct tarn_children *const list = tn_children_of(parent, lane);
+    if (TN_LIKELY(tn_slot_of(list) == pool && tn_slot_owner(parent, lane) == self->number)) {
         tn_slot_set(list, NULL);
         return true;
     }

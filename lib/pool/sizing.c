@@ -21,12 +21,22 @@ static size_t first_block_need(const tarn_pool *pool)
                   TN_MAX_FIRST_BLOCK_BYTES);
 }
 
+void tn_sizing_lend(struct tn_thread *self, tarn_pool *pool, size_t bytes)
+{
+    const size_t units = (bytes + TN_LOAN_UNIT_BYTES - 1) / TN_LOAN_UNIT_BYTES;
+    tn_kind_of(self, pool->kind)->lent_units += (uint16_t)units;
+    tn_pool_record_of(self)->lent_units += (unsigned)units;
+    pool->lender = (uint16_t)self->number;
+    pool->loan_units = (uint8_t)units;
+}
+
 void tn_sizing_repay(struct tn_thread *self, tarn_pool *pool)
 {
     if (pool->loan_units == 0)
         return;
     if (pool->lender == self->number) {
-        tn_sizing_repay_own(self, pool);
+        tn_kind_of(self, pool->kind)->lent_units -= pool->loan_units;
+        tn_pool_record_of(self)->lent_units -= pool->loan_units;
     } else {
         struct tn_pool_record *const lender = tn_pool_record_of(tn_record_numbered(pool->lender));
         lender->repaid_units_by_kind[pool->kind] += pool->loan_units;
@@ -40,14 +50,24 @@ static uint16_t collect(_Atomic uint16_t *units)
     return TN_LOAD(*units) ? atomic_exchange(units, 0) : 0;
 }
 
+static bool has_credit(const struct tn_pool_record *own, size_t kind)
+{
+    return own->kinds[kind].lent_units < TN_MAX_KIND_UNITS && own->lent_units < TN_MAX_THREAD_UNITS;
+}
+
+static struct tn_start loan(size_t bytes)
+{
+    return (struct tn_start){bytes, bytes, true};
+}
+
 static bool may_lend(struct tn_thread *self, size_t kind)
 {
     struct tn_pool_record *const own = tn_pool_record_of(self);
-    if (tn_thread_is_guest(self) || tn_sizing_may_lend(self, kind))
+    if (tn_thread_is_guest(self) || has_credit(own, kind))
         return !tn_thread_is_guest(self);
     own->kinds[kind].lent_units -= collect(&own->repaid_units_by_kind[kind]);
     own->lent_units -= collect(&own->repaid_units);
-    return tn_sizing_may_lend(self, kind);
+    return has_credit(own, kind);
 }
 
 /* One block for `bytes`; or, where whole pages would waste much, two. */
@@ -72,13 +92,13 @@ struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, 
     const size_t least_bytes = known->least_bytes;
     if (TN_LIKELY(!parent->limit))
         return loan_bytes > 0 && may_lend(self, kind)
-                   ? tn_sizing_loan(loan_bytes)
+                   ? loan(loan_bytes)
                    : fit(tn_min(known->most_bytes, least_bytes + least_bytes / 2));
 
     /* Only siblings under the same limit may have a say in how that is spent. */
     const struct tn_leeway leeway = tn_limit_leeway(parent->limit);
     if (loan_bytes > 0 && loan_bytes <= leeway.generous_bytes && may_lend(self, kind))
-        return tn_sizing_loan(loan_bytes);
+        return loan(loan_bytes);
     const bool has_siblings = !tn_children_are_none(&parent->head.children);
     return fit(has_siblings ? tn_min(least_bytes, leeway.room_bytes / TN_LIMIT_GENEROUS_PARTS) : 0);
 }
@@ -106,7 +126,10 @@ void tn_sizing_learn(struct tn_thread *self, const tarn_pool *pool)
     const bool is_own = pool->lender == self->number;
     if (pool->lender == 0 || !(is_own || pool->block.next))
         return;
+    /* No loan could hold a pool of large buffers, so only its shared nodes count. */
     size_t bytes = power_of_two_for(first_block_need(pool));
+    if (tn_pool_used_bytes(pool) > TN_MAX_SHARED_BLOCK_BYTES)
+        bytes = tn_min(bytes, (size_t)1 << pool->next_shift);
     if (pool->limit)
         bytes = tn_min(bytes,
                        power_of_two_for(pool->limit->max_bytes / TN_LIMIT_GENEROUS_PARTS / 2 + 1));
@@ -135,7 +158,7 @@ size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t n
         bytes > tn_limit_leeway(pool->limit).generous_bytes)
         return 0;
     tn_sizing_repay(self, pool);
-    tn_sizing_lend(self, pool, pool->kind, pool->head.first_bytes + bytes);
+    tn_sizing_lend(self, pool, pool->head.first_bytes + bytes);
     return bytes;
 }
 

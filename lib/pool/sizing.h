@@ -40,8 +40,8 @@ struct tn_start {
 
 TN_FAST uint8_t tn_kind_for(const tarn_pool *parent, const void *site)
 {
-    /* The low byte of the site is the same in every run. */
-    return (uint8_t)(parent->kind + (uintptr_t)site);
+    /* The low bits of the site are the same in every run. */
+    return (uint8_t)((parent->kind + (uintptr_t)site) % TN_KIND_COUNT);
 }
 
 TN_FAST struct tn_kind *tn_kind_of(struct tn_thread *record, size_t kind)
@@ -49,36 +49,17 @@ TN_FAST struct tn_kind *tn_kind_of(struct tn_thread *record, size_t kind)
     return &tn_pool_record_of(record)->kinds[kind];
 }
 
-TN_FAST bool tn_sizing_may_lend(struct tn_thread *self, size_t kind)
-{
-    return tn_kind_of(self, kind)->lent_units < TN_MAX_KIND_UNITS &&
-           tn_pool_record_of(self)->lent_units < TN_MAX_THREAD_UNITS;
-}
-
-TN_FAST struct tn_start tn_sizing_loan(size_t bytes)
-{
-    return (struct tn_start){bytes, bytes | TN_MIN_SHARED_NODE_BYTES, true};
-}
-
 /* Records a loan of `bytes` to a pool that has none. The caller is not a guest. */
-TN_FAST void tn_sizing_lend(struct tn_thread *self, tarn_pool *pool, size_t kind, size_t bytes)
-{
-    const size_t units = (bytes + TN_LOAN_UNIT_BYTES - 1) / TN_LOAN_UNIT_BYTES;
-    tn_kind_of(self, kind)->lent_units += (uint16_t)units;
-    tn_pool_record_of(self)->lent_units += (unsigned)units;
-    pool->lender = self->number;
-    pool->loan_units = (uint8_t)units;
-}
+void tn_sizing_lend(struct tn_thread *self, tarn_pool *pool, size_t bytes);
 
-/* Ends the loan, if any, of a pool whose lender is the caller. */
-TN_FAST void tn_sizing_repay_own(struct tn_thread *self, const tarn_pool *pool)
-{
-    tn_kind_of(self, pool->kind)->lent_units -= pool->loan_units;
-    tn_pool_record_of(self)->lent_units -= pool->loan_units;
-}
-
-/* The same for any pool. `self` may be a record that the caller is visiting. */
+/* Ends the pool's loan, if it has one. `self` may be a record that the caller is visiting. */
 void tn_sizing_repay(struct tn_thread *self, tarn_pool *pool);
+
+/* Where a loan's pool starts to double its nodes. */
+TN_FAST uint8_t tn_sizing_next_shift(size_t bytes)
+{
+    return (uint8_t)tn_log2(bytes | TN_MIN_SHARED_NODE_BYTES);
+}
 
 /* Plans a child of `parent`. */
 struct tn_start tn_sizing_plan(struct tn_thread *self, const tarn_pool *parent, size_t kind);

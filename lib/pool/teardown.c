@@ -13,13 +13,21 @@ TN_SLOW static void tear_down(tarn_pool *pool, bool is_destroyed)
     tn_tear_down(pool, is_destroyed, &native);
 }
 
+TN_SLOW static void destroy_generally(tarn_pool *pool)
+{
+    tear_down(pool, true);
+    tn_release(pool);
+}
+
 void tarn_pool_destroy(tarn_pool *pool)
 {
     if (TN_UNLIKELY(!pool))
         return;
-    if (!tn_tear_down_leaf(pool, true, &native))
-        tear_down(pool, true);
-    tn_release_inline(pool);
+    tn_siblings_prefetch(pool);
+    if (TN_LIKELY(tn_tear_down_leaf(pool, true, &native)))
+        tn_release_plain(pool);
+    else
+        destroy_generally(pool);
 }
 
 void tarn_pool_clear_slow(tarn_pool *pool)

@@ -27,7 +27,10 @@ TN_FAST bool tn_teardown_is_leaf(const tarn_pool *pool)
  * cancelling it later is harmless. The counts are left too high, until the pool is rewound. */
 TN_FAST void tn_teardown_run(tarn_pool *pool, tarn_cleanup **list, const struct tn_manner *manner)
 {
-    for (tarn_cleanup *record; (record = *list);) {
+    if (!*list)
+        return;
+    do {
+        tarn_cleanup *const record = *list;
         void (*const callback)(void *) = record->callback;
         *list = record->next;
         record->callback = NULL;
@@ -37,7 +40,7 @@ TN_FAST void tn_teardown_run(tarn_pool *pool, tarn_cleanup **list, const struct 
         else if (pool->head.cleanups_cancelled == pool->head.cleanups_listed &&
                  TN_LOAD(pool->block_bytes) <= UINT32_MAX)
             *list = NULL;
-    }
+    } while (TN_UNLIKELY(*list));
 }
 
 /* Whether a callback has added a pre-cleanup or a child. */

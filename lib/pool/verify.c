@@ -82,8 +82,11 @@ static const char *verify_record(struct tn_thread *record)
     if (tn_block_chain_length(own->backlog) != own->backlog_count)
         return "a backlog's count is wrong";
     size_t lent_units = 0;
-    for (size_t kind = 0; kind < TN_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < TN_KIND_COUNT; kind++) {
         lent_units += (size_t)own->kinds[kind].lent_units - own->repaid_units_by_kind[kind];
+        for (const struct tn_block *block = own->kinds[kind].warm; block; block = block->next)
+            booked_bytes += ((const tarn_pool *)block)->head.first_bytes;
+    }
     if (lent_units != own->lent_units - own->repaid_units)
         return "a thread's loans do not add up";
     return tn_cache_verify(tn_cache_of(record), booked_bytes);

@@ -73,7 +73,7 @@ void tn_signal_locked(struct tn_thread *record, unsigned signals)
     /* Looking first saves a copy of each sleeping thread's page after a fork. */
     signals |= TN_SIGNAL_FENCE;
     if ((record->signals & signals) != signals)
-        record->signals |= (uint8_t)signals;
+        record->signals |= signals;
 }
 
 void tn_signal_all_locked(unsigned signals)

@@ -22,7 +22,7 @@ struct tn_caller {
     unsigned unprepared_forks; /* under way, from inside tarn or inside another fork */
     bool has_stopped_others;
     bool has_exited;
-    uint16_t number; /* of its record, or 0 */
+    unsigned number; /* of its record, or 0 */
 };
 
 TN_SHARED TN_THREAD_LOCAL struct tn_caller tn_caller;

@@ -23,7 +23,7 @@ static struct tn_thread *make_record(void)
     record->is_outside = true;
     record->signals = TN_SIGNAL_FENCE;
     record->leaves_quickly = !tn_race_needs_notes();
-    record->number = (uint16_t)number;
+    record->number = number;
     tenancies[number] = generation;
     records[number] = record;
     return record;

@@ -24,10 +24,11 @@ enum tn_signal {
 
 /* Zeroed, it is a guest's: nobody gets through its gate. */
 struct tn_thread {
-    atomic_bool is_outside;  /* the owner writes, and anyone reads */
-    _Atomic uint8_t signals; /* any thread, by atomic read-modify-write */
-    bool leaves_quickly;     /* constant: it has an owner, and ThreadSanitizer needs no notes */
-    uint16_t number;         /* constant: from 1 up, or 0 for a guest */
+    /* Whole words, and apart, since processors forward narrow stores to loads slowly. */
+    _Atomic unsigned is_outside; /* the owner writes, and anyone reads */
+    unsigned number;             /* constant: from 1 up, or 0 for a guest */
+    _Atomic unsigned signals;    /* any thread, by atomic read-modify-write */
+    bool leaves_quickly;         /* constant: it has an owner, and ThreadSanitizer needs no notes */
 };
 
 TN_FAST void tn_gate_leave(struct tn_thread *self)

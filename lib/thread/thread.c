@@ -86,7 +86,7 @@ unsigned tn_thread_number(void)
 /* Whoever sets a hold raises the fence afterwards, and may have found it still up. */
 static void lower_fence(struct tn_thread *own)
 {
-    uint8_t fence = TN_SIGNAL_FENCE;
+    unsigned fence = TN_SIGNAL_FENCE;
     if (tn_holds == 0 && atomic_compare_exchange_strong(&own->signals, &fence, 0) && tn_holds != 0)
         own->signals |= TN_SIGNAL_FENCE;
 }
@@ -101,7 +101,7 @@ static bool enter_fenced(struct tn_thread *own)
             break;
         tn_gate_leave(own);
     }
-    const uint8_t signals = own->signals;
+    const unsigned signals = own->signals;
     if (signals & TN_SIGNAL_VISIT) {
         tn_gate_leave(own);
         return false;
@@ -109,7 +109,7 @@ static bool enter_fenced(struct tn_thread *own)
     tn_race_note_acquire(own);
     if (signals & TN_SIGNAL_SHED) {
         tn_thread_hooks.shed(own);
-        own->signals &= (uint8_t)~TN_SIGNAL_SHED;
+        own->signals &= (unsigned)~TN_SIGNAL_SHED;
     }
     return true;
 }

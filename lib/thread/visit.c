@@ -6,7 +6,7 @@
  * is inside. The signals have been settled. */
 static bool try_visit_locked(struct tn_thread *host)
 {
-    uint8_t requested = TN_SIGNAL_FENCE | TN_SIGNAL_SHED;
+    unsigned requested = TN_SIGNAL_FENCE | TN_SIGNAL_SHED;
     if (!atomic_compare_exchange_strong(&host->signals, &requested, requested | TN_SIGNAL_VISIT))
         return true;
     const bool is_outside = host->is_outside;
@@ -15,7 +15,7 @@ static bool try_visit_locked(struct tn_thread *host)
         tn_thread_hooks.shed(host);
         tn_race_note_release(host);
     }
-    host->signals &= (uint8_t) ~(TN_SIGNAL_VISIT | (is_outside ? TN_SIGNAL_SHED : 0));
+    host->signals &= (unsigned)~(TN_SIGNAL_VISIT | (is_outside ? TN_SIGNAL_SHED : 0));
     return is_outside;
 }
 
