@@ -20,8 +20,8 @@
  * them. */
 #define MAX_CLEARED_BYTES TN_INDEXED_BYTES
 
-/* The sizes of solo nodes lose about an eighth on any large request. */
-enum { TOLERATED_LOSS_PARTS = 6 };
+/* The sizes of solo nodes lose about a fifth on any large request. */
+enum { TOLERATED_LOSS_PARTS = 4 };
 
 struct plan {
     size_t bytes;
@@ -113,8 +113,9 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
     if (request->solo_size > 0)
         plan = (struct plan){
             tn_sizing_solo_node(overhead + tn_min(request->solo_size, TN_MAX_BLOCK_BYTES)), true};
-    else if (pool->limit && !plan.is_solo)
-        plan.bytes = frugal_node_bytes(pool, plan.bytes, rounded_size, overhead);
+    else if (pool->limit)
+        plan.bytes = plan.is_solo ? tn_block_bytes_for(needed_bytes)
+                                  : frugal_node_bytes(pool, plan.bytes, rounded_size, overhead);
     struct tn_node_request node_request = {
         .bytes = plan.bytes,
         .least_bytes = tn_block_bytes_for(needed_bytes),

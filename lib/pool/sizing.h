@@ -78,14 +78,14 @@ size_t tn_sizing_lend_at_clear(struct tn_thread *self, tarn_pool *pool, size_t n
 void tn_sizing_forget(struct tn_thread *record);
 
 /* The node for one allocation that needs `bytes`. Where a cache has a bin for each size, there are
- * four sizes to a doubling, so that few cached nodes serve many requests. Each is a page above a
+ * two sizes to a doubling, so that few cached nodes serve many requests. Each is a page above a
  * round size, which leaves room for the header. */
 TN_FAST size_t tn_sizing_solo_node(size_t bytes)
 {
     if (TN_UNLIKELY(bytes <= TN_LARGEST_CLASS_BYTES || bytes > TN_INDEXED_BYTES))
         return tn_block_bytes_for(bytes);
     const size_t further_pages = (bytes - 1) >> TN_PAGE_SHIFT;
-    const size_t unit = (size_t)1 << (tn_log2(further_pages | 4) - 2);
+    const size_t unit = (size_t)1 << (tn_log2(further_pages | 2) - 1);
     return (tn_round_up(further_pages, unit) + 1) << TN_PAGE_SHIFT;
 }
 

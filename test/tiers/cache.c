@@ -194,14 +194,14 @@ START_TEST(caches_that_grow_together_share_evenly)
 }
 END_TEST
 
-START_TEST(eviction_takes_the_sizes_in_turn)
+START_TEST(eviction_takes_the_largest_first)
 {
     for (size_t i = 0; i < NODES; i++)
         REQUIRE(try_push(i, (1 + i % 2) * TN_PAGE_BYTES, TARN_UNLIMITED));
     const size_t full_bytes = model_bytes();
     check_evict(cache.room_bytes + 1);
     check_evict(cache.room_bytes + 1);
-    ck_assert_uint_eq(full_bytes - model_bytes(), 3 * TN_PAGE_BYTES);
+    ck_assert_uint_eq(full_bytes - model_bytes(), 4 * TN_PAGE_BYTES);
 }
 END_TEST
 
@@ -224,7 +224,7 @@ Suite *test_suite(void)
     ADD_CASE(suite, "cases", NULL, every_size_has_a_bin_of_its_own,
              a_quota_widens_in_few_steps_and_up_to_max_free,
              a_greedy_cache_leaves_some_to_the_next_and_to_the_heap,
-             caches_that_grow_together_share_evenly, eviction_takes_the_sizes_in_turn,
+             caches_that_grow_together_share_evenly, eviction_takes_the_largest_first,
              the_checker_notices_damage);
     return suite;
 }
