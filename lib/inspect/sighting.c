@@ -68,9 +68,10 @@ tarn_pool_stats tn_sighting_figures(const struct tn_sighting *seen)
     memcpy(&pool, &seen->header, sizeof pool);
     pool.head.extra = seen->has_extra ? (void *)&seen->extra : NULL;
     const size_t held_bytes = tn_pool_held_bytes(&pool);
+    const size_t freed_bytes = seen->has_extra ? seen->extra.quick.bytes : 0;
     return (tarn_pool_stats){
         .pools = 1,
-        .used_bytes = tn_min(tn_pool_used_bytes(&pool), held_bytes),
+        .used_bytes = tn_min(tn_excess(tn_pool_used_bytes(&pool), freed_bytes), held_bytes),
         .held_bytes = held_bytes,
         .cleanups = tn_excess(pool.head.cleanups_listed, pool.head.cleanups_cancelled),
         .clears = pool.head.clears,

@@ -13,6 +13,9 @@
 /* A shorter vacant chunk has no room for links, and waits for a neighbour to join it. */
 #define MIN_BINNED_BYTES (4 * TN_WORD_BYTES)
 
+/* The quick lists hold no more than this, so that a pool shrinks after a burst. */
+#define MAX_QUICK_BYTES (256 * TN_KIB)
+
 #define QUICK_LISTS_BYTES (TARN_QUICK_STRIDE_BYTES / TARN_ALIGNMENT_BYTES * sizeof(void *))
 
 enum {
@@ -50,7 +53,7 @@ _Static_assert(MIN_BINNED_BYTES << TN_ARENA_BINS >= MAX_SLAB_NODE_BYTES, "each l
 /* A binned chunk begins with the addresses of the next and the previous one. */
 TN_FAST void add_vacant(struct tn_arena *arena, char *chunk, size_t length)
 {
-    tn_chunk_set_header(chunk, (uint64_t)length << TN_CHUNK_LENGTH_SHIFT | TN_CHUNK_VACANT);
+    tn_chunk_set_header(chunk, (uint64_t)length << TARN_OBJECT_ADDRESS_SHIFT | TN_CHUNK_VACANT);
     tn_word_store(chunk + length - 2 * TN_WORD_BYTES, length);
     if (length < MIN_BINNED_BYTES)
         return;
@@ -89,7 +92,7 @@ static char *add_slab(tarn_pool *pool, struct tn_arena *arena, struct tn_slab *s
         tn_poison_forbid(chunk - TN_WORD_BYTES, length + TN_WORD_BYTES);
     add_vacant(arena, chunk, length);
     tn_chunk_set_header(chunk + length,
-                        (uint64_t)length << TN_CHUNK_LENGTH_SHIFT | TN_CHUNK_FOLLOWS_VACANT);
+                        (uint64_t)length << TARN_OBJECT_ADDRESS_SHIFT | TN_CHUNK_FOLLOWS_VACANT);
     return chunk;
 }
 
@@ -136,7 +139,7 @@ static void vacate_quick_lists(tarn_pool *pool, struct tn_arena *arena,
                                struct tarn_quick_lists *quick)
 {
     for (size_t stride = TARN_ALIGNMENT_BYTES; quick->bytes > 0; stride += TARN_ALIGNMENT_BYTES)
-        for (char *chunk; (chunk = tarn_quick_pop(&pool->head, quick, stride));)
+        for (char *chunk; (chunk = tarn_quick_pop(quick, stride));)
             tn_arena_vacate(pool, arena, chunk);
 }
 
@@ -167,20 +170,30 @@ static void *allocate_plainly(tarn_pool *pool, size_t size)
     return tn_allocate(pool, &(struct tn_request){.size = size, .alignment = TARN_ALIGNMENT_BYTES});
 }
 
+/* A free reports nothing, so this waits for a better time if memory is short. */
+static void open_quick_lists(tarn_pool *pool, struct tarn_quick_lists *quick)
+{
+    if (room_under_limits(pool) <= 2 * TN_PAGE_BYTES)
+        return;
+    const int caller_errno = errno;
+    void *const lists = allocate_plainly(pool, QUICK_LISTS_BYTES);
+    errno = caller_errno;
+    if (!lists)
+        return;
+    quick->by_stride = memset(lists, 0, QUICK_LISTS_BYTES);
+    quick->size_bound = TARN_QUICK_OBJECT_BYTES + 1;
+    quick->max_bytes = tn_pool_has(pool, TN_POOL_WIPED) ? 0 : (uint32_t)MAX_QUICK_BYTES;
+}
+
 void tn_arena_give(tarn_pool *pool, struct tn_arena *arena, char *chunk)
 {
     struct tarn_quick_lists *const quick = &tn_extra_of(pool)->quick;
     const uint64_t header = tn_chunk_header(chunk);
-    if (tn_header_stride(header) < TARN_QUICK_STRIDE_BYTES) {
-        if (!quick->by_stride && ++arena->frees >= FREES_BEFORE_QUICK_LISTS &&
-            room_under_limits(pool) > 2 * TN_PAGE_BYTES) {
-            const int caller_errno = errno;
-            void *const lists = allocate_plainly(pool, QUICK_LISTS_BYTES);
-            quick->by_stride = lists ? memset(lists, 0, QUICK_LISTS_BYTES) : NULL;
-            arena->frees = 0;
-            errno = caller_errno;
-        }
-        if (quick->by_stride && tarn_quick_push(&pool->head, quick, chunk, header))
+    if (!quick->by_stride) {
+        if (++arena->frees % FREES_BEFORE_QUICK_LISTS == 0)
+            open_quick_lists(pool, quick);
+    } else if (tn_header_stride(header) < TARN_QUICK_STRIDE_BYTES) {
+        if (tarn_quick_push(quick, chunk, header, MAX_QUICK_BYTES))
             return;
         vacate_quick_lists(pool, arena, quick);
     }
@@ -188,14 +201,13 @@ void tn_arena_give(tarn_pool *pool, struct tn_arena *arena, char *chunk)
 }
 
 /* Neighbouring strides share their chunks, or each would come to hold its own peak. */
-static char *take_quick(tarn_pool *pool, size_t least_stride)
+static char *take_quick(struct tarn_quick_lists *quick, size_t least_stride)
 {
-    struct tarn_quick_lists *const quick = tarn_head_quick_lists(&pool->head);
     const size_t end = tn_min(least_stride + least_stride / 2, TARN_QUICK_STRIDE_BYTES);
     char *chunk = NULL;
-    for (size_t stride = least_stride; quick && !chunk && stride < end;
+    for (size_t stride = least_stride; quick->bytes > 0 && !chunk && stride < end;
          stride += TARN_ALIGNMENT_BYTES)
-        chunk = tarn_quick_pop(&pool->head, quick, stride);
+        chunk = tarn_quick_pop(quick, stride);
     return chunk;
 }
 
@@ -247,12 +259,12 @@ static struct tn_arena *make_arena(tarn_pool *pool)
 
 char *tn_arena_take(tarn_pool *pool, size_t stride)
 {
-    char *chunk = take_quick(pool, stride);
-    if (chunk)
-        return chunk;
     struct tn_arena *arena = tn_arena_of(pool);
     if (!arena && !(arena = make_arena(pool)))
         return NULL;
+    char *chunk = take_quick(&tn_extra_of(pool)->quick, stride);
+    if (chunk)
+        return chunk;
     chunk = find_vacant(arena, stride);
     if (!chunk && tn_arena_tidy(pool, stride))
         chunk = find_vacant(arena, stride);
@@ -265,7 +277,7 @@ char *tn_arena_take(tarn_pool *pool, size_t stride)
         add_vacant(arena, chunk + stride, length - stride);
     else
         tn_chunk_set_flags(chunk + stride, TN_CHUNK_FOLLOWS_VACANT, false);
-    tn_chunk_set_header(chunk, tn_header_for(pool, stride));
+    tn_chunk_set_header(chunk, tn_header_for(tn_extra_of(pool), stride));
     tn_pool_count_used(pool, stride);
     return chunk;
 }

@@ -3,7 +3,7 @@
  * A freed chunk first waits on a quick list. Once it is *vacated*, it joins its vacant neighbours,
  * and can serve any size; a slab that is all vacant goes back to the allocator. The quick lists are
  * vacated before they make the pool grow by much, so a mix of sizes that drifts loses only the gaps
- * between live objects. The pool's used bytes count the live chunks.
+ * between live objects. The pool's used bytes count the chunks that are live or on a quick list.
  *
  * The pool's user calls these outside its gate. Nothing is reported on failure. */
 #ifndef TN_OBJECT_ARENA_H

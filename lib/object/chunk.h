@@ -1,8 +1,9 @@
-/* A chunk is a header and the object that follows it; it goes by the object's address.
+/* A chunk is a header and the object that follows it; it goes by the object's address. Headers hold:
  *
- *     live:    the pool, the stride, TARN_OBJECT_LIVE
- *     held:    the pool, the stride; it is on a quick list or in quarantine
+ *     live:    the extra, the stride, TARN_OBJECT_LIVE
+ *     held:    the extra, the stride; it is on a quick list or in quarantine
  *     vacant:  a length, TN_CHUNK_VACANT; its last word is the length again
+ *     large:   the pool, TN_CHUNK_LARGE, TARN_OBJECT_LIVE
  *     the end of a slab:  the length of all the slab's chunks
  *
  * In a checked pool every byte of a chunk but a live object's own is poisoned. */
@@ -19,14 +20,8 @@ enum {
     TN_CHUNK_VACANT = 4,
     TN_CHUNK_FOLLOWS_VACANT = 8,
     /* In place of a stride: the object has a node of its own. */
-    TN_CHUNK_LARGE = TARN_OBJECT_STRIDE_BITS,
-    /* A length lies where a pool's address would. */
-    TN_CHUNK_LENGTH_SHIFT = 16
+    TN_CHUNK_LARGE = TARN_OBJECT_STRIDE_BITS
 };
-
-_Static_assert((TARN_OBJECT_STRIDE_BITS | TARN_OBJECT_FLAG_BITS) >> TARN_OBJECT_POOL_SHIFT <
-                   TN_CACHE_LINE_BYTES,
-               "a pool's alignment leaves room for the stride and the flags");
 
 /* These two reach a word that the program may not touch. */
 TN_FAST uint64_t tn_word_load(const char *place)
@@ -70,14 +65,14 @@ TN_FAST void tn_chunk_set_flags(char *chunk, uint64_t flags, bool on)
     tn_chunk_set_header(chunk, on ? others | flags : others);
 }
 
-static inline uint64_t tn_header_for(const tarn_pool *pool, size_t stride)
+static inline uint64_t tn_header_for(const void *owner, size_t stride)
 {
-    return (uint64_t)(uintptr_t)pool << TARN_OBJECT_POOL_SHIFT | stride | TARN_OBJECT_LIVE;
+    return (uint64_t)(uintptr_t)owner << TARN_OBJECT_ADDRESS_SHIFT | stride | TARN_OBJECT_LIVE;
 }
 
-static inline tarn_pool *tn_header_pool(uint64_t header)
+static inline void *tn_header_owner(uint64_t header)
 {
-    return (tarn_pool *)tarn_object_owner(header);
+    return tarn_object_owner(header);
 }
 
 static inline size_t tn_header_stride(uint64_t header)
@@ -87,7 +82,7 @@ static inline size_t tn_header_stride(uint64_t header)
 
 static inline size_t tn_header_length(uint64_t header)
 {
-    return (size_t)(header >> TN_CHUNK_LENGTH_SHIFT);
+    return (size_t)(header >> TARN_OBJECT_ADDRESS_SHIFT);
 }
 
 #endif

@@ -46,9 +46,13 @@ TN_FAST struct object identify(const void *memory, const char *slip)
             report_slip(memory, slip);
     }
     const uint64_t header = tn_chunk_header(memory);
-    struct object object = {(char *)memory, tn_header_pool(header),
+    struct object object = {(char *)memory, tn_header_owner(header),
                             tn_header_stride(header) - TN_WORD_BYTES, header};
-    if (!(header & TARN_OBJECT_LIVE) || (block && block->owner != object.pool))
+    const struct tn_extra *const extra = is_large(object) ? NULL : tn_header_owner(header);
+    if (!(header & TARN_OBJECT_LIVE) ||
+        (block && tn_header_owner(header) != (extra ? tn_extra_of(block->owner) : block->owner)))
+        report_slip(memory, slip);
+    if (extra && !(object.pool = extra->block.owner))
         report_slip(memory, slip);
     tn_pool_check_use(object.pool);
     if (is_large(object))
@@ -75,6 +79,11 @@ TN_FAST void end_sample(struct object object)
     }
 }
 
+static size_t stride_for(size_t size)
+{
+    return size <= TARN_QUICK_OBJECT_BYTES ? tarn_quick_stride_for(size) : tarn_object_stride_for(tn_min(size, TN_MAX_SMALL_OBJECT_BYTES));
+}
+
 /* Returns an object that can grow to `room` bytes in place, or NULL with nothing reported. */
 TN_FAST char *take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero)
 {
@@ -84,9 +93,8 @@ TN_FAST char *take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero)
         tn_objects_divert(true);
     if (size > TN_MAX_SMALL_OBJECT_BYTES)
         return tn_large_take(pool, size, room, must_be_zero);
-    const size_t bytes =
-        is_checked ? size + TN_OBJECT_RED_ZONE_BYTES : tn_min(room, TN_MAX_SMALL_OBJECT_BYTES);
-    char *const memory = tn_arena_take(pool, tarn_object_stride_for(bytes));
+    char *const memory = tn_arena_take(
+        pool, is_checked ? tarn_object_stride_for(size + TN_OBJECT_RED_ZONE_BYTES) : stride_for(room));
     if (!memory)
         return NULL;
     if (is_checked)
@@ -146,7 +154,7 @@ size_t tarn_object_size(const void *object)
 static bool small_suits(struct object object, size_t size)
 {
     return size <= object.size && !tn_pool_is_checked(object.pool) &&
-           tarn_object_stride_for(size) > tn_header_stride(object.header) / 2;
+           stride_for(size) > tn_header_stride(object.header) / 2;
 }
 
 /* Returns the new object, or NULL with nothing changed or reported. */

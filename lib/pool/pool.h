@@ -42,8 +42,7 @@ enum tn_pool_flag {
 _Static_assert((TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD) ==
                        TARN_FLAGS_AGAINST_RESIZE &&
                    (TARN_FLAGS_AGAINST_RESIZE | TN_POOL_GREW | TN_POOL_FREES) ==
-                       TARN_FLAGS_AGAINST_REWIND &&
-                   (TN_POOL_WIPED | TN_POOL_DEAD) == TARN_FLAGS_AGAINST_QUICK_FREE,
+                       TARN_FLAGS_AGAINST_REWIND,
                "inline code tests the flags");
 
 /* A pool's standing on its parent's list. */

@@ -2,11 +2,14 @@
 
 #include "os/checking.h"
 #include "os/poison.h"
+#include "pool/extra.h"
 
 int tarn_pool_set_wipe(tarn_pool *pool)
 {
     tn_pool_check_use(pool);
     tn_pool_set_flags(pool, TN_POOL_WIPED, true);
+    if (tn_extra_of(pool))
+        tn_extra_of(pool)->quick.max_bytes = 0;
     return 0;
 }
 

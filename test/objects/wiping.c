@@ -181,6 +181,18 @@ START_TEST(no_copy_is_left)
 }
 END_TEST
 
+START_TEST(wiping_reaches_a_pool_that_already_frees_objects)
+{
+    tarn_pool *const pool = new_pool(NULL);
+    choose_secret('o');
+    objects_freed(pool);
+    ck_assert_int_eq(tarn_pool_set_wipe(pool), 0);
+    choose_secret('n');
+    objects_freed(pool);
+    ck_assert(!is_secret_in_heap());
+}
+END_TEST
+
 START_TEST(earlier_children_are_not_wiped)
 {
     tarn_pool *const pool = new_pool(NULL);
@@ -213,7 +225,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("wiping");
-    TCase *const search = ADD_CASE(suite, "search", TAG_NATIVE, earlier_children_are_not_wiped,
+    TCase *const search = ADD_CASE(suite, "search", TAG_NATIVE, wiping_reaches_a_pool_that_already_frees_objects, earlier_children_are_not_wiped,
                                    untouched_pages_do_not_become_resident);
     tcase_add_loop_test(search, no_copy_is_left, 0, COUNT_OF(scenes));
     return suite;
