@@ -29,6 +29,9 @@ AC_CHECK_HEADERS([valgrind/memcheck.h])
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+PKG_CHECK_MODULES([LIBUV], [libuv], [have_libuv=yes], [have_libuv=no])
+AM_CONDITIONAL([HAVE_LIBUV], [test "$have_libuv" = yes])
+
 AC_ARG_WITH([apr],
   [AS_HELP_STRING([--without-apr], [leave out libtarn-apr.so, even if APR's headers are found])],
   [], [with_apr=auto])

@@ -59,6 +59,7 @@ function add_type(code) {
 function page_of(header) {
     sub(/.*\//, "", header)
     sub(/\.h$/, "", header)
+    sub(/^tarn\.hpp$/, "hpp", header)
     return header == "tarn" ? header : "tarn_" header
 }
 
@@ -69,7 +70,7 @@ function write_page(    file, i, others) {
     file = folder "/" page ".3"
     printf ".TH %s 3 \"\" \"tarn %s\" \"tarn manual\"\n.nr HY 0\n.nh\n.ad l\n", toupper(page), version > file
     printf ".SH NAME\n%s \\- %s\n", page names, summary > file
-    printf ".SH SYNOPSIS\n.B #include <tarn/tarn.h>\n%s", synopsis > file
+    printf ".SH SYNOPSIS\n.B #include <tarn/tarn.%s>\n%s", is_cxx ? "hpp" : "h", synopsis > file
     printf ".PP\nCompile and link with \\fBpkg\\-config \\-\\-cflags \\-\\-libs tarn\\fP.\n" > file
     printf ".SH DESCRIPTION\n%s%s.SH SEE ALSO\n%s\n", description, entries, others > file
     close(file)
@@ -79,11 +80,12 @@ FNR == 1 {
     if (page)
         write_page()
     page = page_of(FILENAME)
+    is_cxx = FILENAME ~ /\.hpp$/
     names = synopsis = description = entries = ""
     summary = $0
     sub(/^\/\* (tarn: )?/, "", summary)
     sub(/\.?( \*\/)?$/, "", summary)
-    summary = escape(tolower(substr(summary, 1, 1)) substr(summary, 2))
+    summary = escape(is_cxx ? summary : tolower(substr(summary, 1, 1)) substr(summary, 2))
     state = /\*\/$/ ? "" : "description"
     next
 }
@@ -102,6 +104,14 @@ state == "comment" {
     comment = comment comment_line($0, ".IP")
     if (/\*\/$/)
         state = "code"
+    next
+}
+
+# Of a C++ definition, the page shows the first line.
+state == "code" && is_cxx {
+    sub(/^\[\[.*\]\] /, "")
+    add_type(escape($0) "\n")
+    state = ""
     next
 }
 

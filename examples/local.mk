@@ -18,3 +18,10 @@ examples_server_server_SOURCES = \
     examples/server/routes.c \
     examples/server/worker.c
 TESTS += test/examples/server.py
+
+if HAVE_LIBUV
+noinst_PROGRAMS += examples/relay
+examples_relay_CPPFLAGS = $(EXAMPLE_CPPFLAGS) -D_DEFAULT_SOURCE $(LIBUV_CFLAGS)
+examples_relay_LDADD = lib/libtarn.la $(LIBUV_LIBS)
+endif
+TESTS += test/examples/relay.py

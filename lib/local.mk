@@ -8,7 +8,8 @@ tarninclude_HEADERS = \
     include/tarn/memory.h \
     include/tarn/object.h \
     include/tarn/pool.h \
-    include/tarn/tarn.h
+    include/tarn/tarn.h \
+    include/tarn/tarn.hpp
 
 tarninlinedir = $(tarnincludedir)/inline
 tarninline_HEADERS = \

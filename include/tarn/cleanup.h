@@ -2,7 +2,11 @@
  *
  * Each runs exactly once unless it is cancelled, newest first, with no lock held, and never at
  * exit. A callback may allocate, register and cancel, and may create, clear or destroy any pool but
- * its own and that pool's ancestors. One thread uses a pool at a time. */
+ * its own and that pool's ancestors. One thread uses a pool at a time.
+ *
+ * A callback that leaves by longjmp or an exception counts as run. The clear or destroy stops
+ * there, and the same call on the same pool finishes it. Until then use nothing else in that
+ * subtree. */
 #ifndef TARN_CLEANUP_H
 #define TARN_CLEANUP_H
 

@@ -63,8 +63,8 @@ TARN_API int tarn_pool_set_data(tarn_pool *pool, const char *key, void *value);
 TARN_API void *tarn_pool_data(const tarn_pool *pool, const char *key);
 
 /** Sets the function that is called, with no lock held, just before a request in this pool fails
- * with ENOMEM. It may return, exit or longjmp. Children made afterwards inherit it. NULL removes
- * it. Returns 0. */
+ * with ENOMEM. It may return, exit, longjmp or throw; the request has had no effect. Children made
+ * afterwards inherit it. NULL removes it. Returns 0. */
 TARN_API int tarn_pool_set_oom_handler(tarn_pool *pool,
                                        void (*handler)(tarn_pool *pool, size_t size));
 

@@ -1,4 +1,5 @@
-/* A chunk is a header and the object that follows it; it goes by the object's address. Headers hold:
+/* A chunk is a header and the object that follows it; it goes by the object's address. Headers
+ * hold:
  *
  *     live:    the extra, the stride, TARN_OBJECT_LIVE
  *     held:    the extra, the stride; it is on a quick list or in quarantine

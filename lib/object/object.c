@@ -81,7 +81,9 @@ TN_FAST void end_sample(struct object object)
 
 static size_t stride_for(size_t size)
 {
-    return size <= TARN_QUICK_OBJECT_BYTES ? tarn_quick_stride_for(size) : tarn_object_stride_for(tn_min(size, TN_MAX_SMALL_OBJECT_BYTES));
+    return size <= TARN_QUICK_OBJECT_BYTES
+               ? tarn_quick_stride_for(size)
+               : tarn_object_stride_for(tn_min(size, TN_MAX_SMALL_OBJECT_BYTES));
 }
 
 /* Returns an object that can grow to `room` bytes in place, or NULL with nothing reported. */
@@ -93,8 +95,9 @@ TN_FAST char *take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero)
         tn_objects_divert(true);
     if (size > TN_MAX_SMALL_OBJECT_BYTES)
         return tn_large_take(pool, size, room, must_be_zero);
-    char *const memory = tn_arena_take(
-        pool, is_checked ? tarn_object_stride_for(size + TN_OBJECT_RED_ZONE_BYTES) : stride_for(room));
+    char *const memory =
+        tn_arena_take(pool, is_checked ? tarn_object_stride_for(size + TN_OBJECT_RED_ZONE_BYTES)
+                                       : stride_for(room));
     if (!memory)
         return NULL;
     if (is_checked)

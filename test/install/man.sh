@@ -23,6 +23,10 @@ done
 render tarn
 expect 'tarn_pool(3)'
 
+render tarn_hpp
+expect '#include <tarn/tarn.hpp>'
+expect 'T *make(tarn_pool *pool, Args &&...arguments)'
+
 render tarn_sprintf
 expect 'char *tarn_sprintf(tarn_pool *pool, const char *format, ...);'
 expect 'Failure: also whatever snprintf reports'

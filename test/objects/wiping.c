@@ -225,8 +225,9 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("wiping");
-    TCase *const search = ADD_CASE(suite, "search", TAG_NATIVE, wiping_reaches_a_pool_that_already_frees_objects, earlier_children_are_not_wiped,
-                                   untouched_pages_do_not_become_resident);
+    TCase *const search =
+        ADD_CASE(suite, "search", TAG_NATIVE, wiping_reaches_a_pool_that_already_frees_objects,
+                 earlier_children_are_not_wiped, untouched_pages_do_not_become_resident);
     tcase_add_loop_test(search, no_copy_is_left, 0, COUNT_OF(scenes));
     return suite;
 }

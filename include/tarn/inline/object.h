@@ -22,8 +22,8 @@ typedef uint64_t __attribute__((may_alias)) tarn_object_word;
 #define TARN_LARGE_OBJECT_OFFSET (sizeof(struct tarn_node_head) + TARN_ALIGNMENT_BYTES)
 
 /* Freed objects that wait for a request of the same stride. Each begins with the address of the
- * next. Only the thread that is using the pool writes this. All is 0 until the pool has freed enough
- * objects to gain by the lists. */
+ * next. Only the thread that is using the pool writes this. All is 0 until the pool has freed
+ * enough objects to gain by the lists. */
 struct tarn_quick_lists {
     void **by_stride;
     uint32_t size_bound; /* inline code serves smaller requests */
@@ -66,12 +66,16 @@ static inline size_t tarn_object_stride_for(size_t size)
     return (size + sizeof(tarn_object_word) + mask) & ~mask;
 }
 
-/* The stride that a size of at most TARN_QUICK_OBJECT_BYTES gets. From 128 bytes there are four to a
- * doubling, since each list that is in use comes to hold a reserve of its own. */
+/* The stride that a size of at most TARN_QUICK_OBJECT_BYTES gets. From 128 bytes there are four to
+ * a doubling, since each list that is in use comes to hold a reserve of its own. */
 static inline size_t tarn_quick_stride_for(size_t size)
 {
-    static const uint8_t units[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 10, 12, 12, 14, 14, 16, 16, 20, 20, 20, 20, 24, 24, 24, 24, 28, 28, 28, 28, 32, 32, 32, 32, 40, 40, 40, 40, 40, 40, 40, 40, 48, 48, 48, 48, 48, 48, 48, 48, 56, 56, 56, 56, 56, 56, 56, 56, 63, 63, 63, 63, 63, 63, 63};
-    return TARN_CAST(size_t, units[tarn_object_stride_for(size) / TARN_ALIGNMENT_BYTES]) * TARN_ALIGNMENT_BYTES;
+    static const uint8_t units[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  10, 10, 12, 12, 14, 14, 16,
+                                    16, 20, 20, 20, 20, 24, 24, 24, 24, 28, 28, 28, 28, 32, 32, 32,
+                                    32, 40, 40, 40, 40, 40, 40, 40, 40, 48, 48, 48, 48, 48, 48, 48,
+                                    48, 56, 56, 56, 56, 56, 56, 56, 56, 63, 63, 63, 63, 63, 63, 63};
+    return TARN_CAST(size_t, units[tarn_object_stride_for(size) / TARN_ALIGNMENT_BYTES]) *
+           TARN_ALIGNMENT_BYTES;
 }
 
 /* Makes an object of the list for `stride` live, and returns it; or returns NULL. */
@@ -105,9 +109,10 @@ static inline bool tarn_quick_push(struct tarn_quick_lists *quick, void *object,
 
 TARN_INLINE void *tarn_object_alloc(tarn_pool *pool, size_t size)
 {
-    struct tarn_extra_head *const extra =
-        TARN_CAST(struct tarn_extra_head *, __atomic_load_n(&TARN_HEAD(pool)->extra, __ATOMIC_ACQUIRE));
-    if (TARN_LIKELY(extra && size < (extra->quick.size_bound & TARN_LOAD(tarn_object_inline_mask)))) {
+    struct tarn_extra_head *const extra = TARN_CAST(
+        struct tarn_extra_head *, __atomic_load_n(&TARN_HEAD(pool)->extra, __ATOMIC_ACQUIRE));
+    if (TARN_LIKELY(extra &&
+                    size < (extra->quick.size_bound & TARN_LOAD(tarn_object_inline_mask)))) {
         void *const object = tarn_quick_pop(&extra->quick, tarn_quick_stride_for(size));
         if (TARN_LIKELY(object))
             return object;
@@ -121,8 +126,8 @@ TARN_INLINE void tarn_object_free(void *object)
                                TARN_OBJECT_SAMPLED | TARN_OBJECT_LIVE;
     if (TARN_UNLIKELY(!object))
         return;
-    /* The header of a checked object is poisoned, and that of a large one may be unmapped if this is
-     * its second free. */
+    /* The header of a checked object is poisoned, and that of a large one may be unmapped if this
+     * is its second free. */
     if (TARN_LIKELY((TARN_ADDRESS(object) - TARN_LARGE_OBJECT_OFFSET) &
                     TARN_LOAD(tarn_object_inline_mask))) {
         const uint64_t header = *tarn_object_header(object);
