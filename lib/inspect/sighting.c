@@ -68,7 +68,7 @@ tarn_pool_stats tn_sighting_figures(const struct tn_sighting *seen)
     memcpy(&pool, &seen->header, sizeof pool);
     pool.head.extra = seen->has_extra ? (void *)&seen->extra : NULL;
     const size_t held_bytes = tn_pool_held_bytes(&pool);
-    const size_t freed_bytes = seen->has_extra ? seen->extra.quick.bytes : 0;
+    const size_t freed_bytes = seen->has_extra ? tn_quick_bytes(&seen->extra.quick) : 0;
     return (tarn_pool_stats){
         .pools = 1,
         .used_bytes = tn_min(tn_excess(tn_pool_used_bytes(&pool), freed_bytes), held_bytes),

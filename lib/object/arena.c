@@ -16,7 +16,7 @@
 /* The quick lists hold no more than this, so that a pool shrinks after a burst. */
 #define MAX_QUICK_BYTES (256 * TN_KIB)
 
-#define QUICK_LISTS_BYTES (TARN_QUICK_STRIDE_BYTES / TARN_ALIGNMENT_BYTES * sizeof(void *))
+#define QUICK_LISTS_BYTES (TARN_QUICK_STRIDE_BYTES / 2)
 
 enum {
     /* A new slab adds a half until that is a page, and later one part in this many. */
@@ -138,8 +138,9 @@ void tn_arena_vacate(tarn_pool *pool, struct tn_arena *arena, char *chunk)
 static void vacate_quick_lists(tarn_pool *pool, struct tn_arena *arena,
                                struct tarn_quick_lists *quick)
 {
-    for (size_t stride = TARN_ALIGNMENT_BYTES; quick->bytes > 0; stride += TARN_ALIGNMENT_BYTES)
-        for (char *chunk; (chunk = tarn_quick_pop(quick, stride));)
+    for (size_t stride = TARN_ALIGNMENT_BYTES; tn_quick_bytes(quick) > 0;
+         stride += TARN_ALIGNMENT_BYTES)
+        for (char *chunk; (chunk = tarn_quick_pop(quick, stride / 2));)
             tn_arena_vacate(pool, arena, chunk);
 }
 
@@ -159,7 +160,7 @@ bool tn_arena_tidy(tarn_pool *pool, size_t bytes)
         tn_object_checker.give_up(pool, arena);
         return true;
     }
-    if (quick->bytes <= (is_tight ? 0 : arena->slab_bytes / QUICK_PARTS))
+    if (tn_quick_bytes(quick) <= (is_tight ? 0 : arena->slab_bytes / QUICK_PARTS))
         return false;
     vacate_quick_lists(pool, arena, quick);
     return true;
@@ -170,30 +171,31 @@ static void *allocate_plainly(tarn_pool *pool, size_t size)
     return tn_allocate(pool, &(struct tn_request){.size = size, .alignment = TARN_ALIGNMENT_BYTES});
 }
 
-/* A free reports nothing, so this waits for a better time if memory is short. */
+/* A free reports nothing, so this waits for a better time if memory is short. Inline code would not
+ * wipe what it frees. */
 static void open_quick_lists(tarn_pool *pool, struct tarn_quick_lists *quick)
 {
-    if (room_under_limits(pool) <= 2 * TN_PAGE_BYTES)
+    if (tn_pool_has(pool, TN_POOL_WIPED) || room_under_limits(pool) <= 2 * TN_PAGE_BYTES)
         return;
     const int caller_errno = errno;
     void *const lists = allocate_plainly(pool, QUICK_LISTS_BYTES);
     errno = caller_errno;
     if (!lists)
         return;
-    quick->by_stride = memset(lists, 0, QUICK_LISTS_BYTES);
+    quick->lists = memset(lists, 0, QUICK_LISTS_BYTES);
     quick->size_bound = TARN_QUICK_OBJECT_BYTES + 1;
-    quick->max_bytes = tn_pool_has(pool, TN_POOL_WIPED) ? 0 : (uint32_t)MAX_QUICK_BYTES;
+    quick->room = quick->capacity = (int32_t)(MAX_QUICK_BYTES / 2);
 }
 
 void tn_arena_give(tarn_pool *pool, struct tn_arena *arena, char *chunk)
 {
     struct tarn_quick_lists *const quick = &tn_extra_of(pool)->quick;
     const uint64_t header = tn_chunk_header(chunk);
-    if (!quick->by_stride) {
+    if (!quick->lists) {
         if (++arena->frees % FREES_BEFORE_QUICK_LISTS == 0)
             open_quick_lists(pool, quick);
     } else if (tn_header_stride(header) < TARN_QUICK_STRIDE_BYTES) {
-        if (tarn_quick_push(quick, chunk, header, MAX_QUICK_BYTES))
+        if (tarn_quick_push(quick, chunk, header))
             return;
         vacate_quick_lists(pool, arena, quick);
     }
@@ -205,9 +207,9 @@ static char *take_quick(struct tarn_quick_lists *quick, size_t least_stride)
 {
     const size_t end = tn_min(least_stride + least_stride / 2, TARN_QUICK_STRIDE_BYTES);
     char *chunk = NULL;
-    for (size_t stride = least_stride; quick->bytes > 0 && !chunk && stride < end;
+    for (size_t stride = least_stride; tn_quick_bytes(quick) > 0 && !chunk && stride < end;
          stride += TARN_ALIGNMENT_BYTES)
-        chunk = tarn_quick_pop(quick, stride);
+        chunk = tarn_quick_pop(quick, stride / 2);
     return chunk;
 }
 

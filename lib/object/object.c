@@ -82,7 +82,7 @@ TN_FAST void end_sample(struct object object)
 static size_t stride_for(size_t size)
 {
     return size <= TARN_QUICK_OBJECT_BYTES
-               ? tarn_quick_stride_for(size)
+               ? 2 * tarn_quick_weight_for(size)
                : tarn_object_stride_for(tn_min(size, TN_MAX_SMALL_OBJECT_BYTES));
 }
 

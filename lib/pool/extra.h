@@ -62,6 +62,11 @@ static inline bool tn_pool_has_own_limit(const tarn_pool *pool)
     return extra && pool->limit == &extra->limit;
 }
 
+static inline size_t tn_quick_bytes(const struct tarn_quick_lists *quick)
+{
+    return 2 * (size_t)((uint32_t)quick->capacity - (uint32_t)quick->room);
+}
+
 /* All the memory of one pool: what its limits count. */
 static inline size_t tn_pool_held_bytes(const tarn_pool *pool)
 {

@@ -8,8 +8,12 @@ int tarn_pool_set_wipe(tarn_pool *pool)
 {
     tn_pool_check_use(pool);
     tn_pool_set_flags(pool, TN_POOL_WIPED, true);
-    if (tn_extra_of(pool))
-        tn_extra_of(pool)->quick.max_bytes = 0;
+    /* Inline code would not wipe the objects that it frees. */
+    struct tn_extra *const extra = tn_extra_of(pool);
+    if (extra) {
+        extra->quick.room -= extra->quick.capacity;
+        extra->quick.capacity = 0;
+    }
     return 0;
 }
 

@@ -22,13 +22,15 @@ typedef uint64_t __attribute__((may_alias)) tarn_object_word;
 #define TARN_LARGE_OBJECT_OFFSET (sizeof(struct tarn_node_head) + TARN_ALIGNMENT_BYTES)
 
 /* Freed objects that wait for a request of the same stride. Each begins with the address of the
- * next. Only the thread that is using the pool writes this. All is 0 until the pool has freed
- * enough objects to gain by the lists. */
+ * next. An object's weight is half its stride, which is also the offset of its list. Only the
+ * thread that is using the pool writes this. All is 0 until the pool has freed enough to gain by
+ * lists. */
 struct tarn_quick_lists {
-    void **by_stride;
+    char *lists;
     uint32_t size_bound; /* inline code serves smaller requests */
-    uint32_t max_bytes;  /* inline code fills the lists this far */
-    uint32_t bytes;      /* statistics read it, since opened_bytes counts these as used */
+    /* The lists hold the weight between these two, which statistics take from the bytes in use. */
+    int32_t capacity;
+    int32_t room;
 };
 
 /* How a pool's extra begins. */
@@ -66,42 +68,46 @@ static inline size_t tarn_object_stride_for(size_t size)
     return (size + sizeof(tarn_object_word) + mask) & ~mask;
 }
 
-/* The stride that a size of at most TARN_QUICK_OBJECT_BYTES gets. From 128 bytes there are four to
- * a doubling, since each list that is in use comes to hold a reserve of its own. */
-static inline size_t tarn_quick_stride_for(size_t size)
+/* The weight that a size of at most TARN_QUICK_OBJECT_BYTES gets. From 128 bytes there are four
+ * strides to a doubling, since each list that is in use comes to hold a reserve of its own. */
+static inline size_t tarn_quick_weight_for(size_t size)
 {
-    static const uint8_t units[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  10, 10, 12, 12, 14, 14, 16,
-                                    16, 20, 20, 20, 20, 24, 24, 24, 24, 28, 28, 28, 28, 32, 32, 32,
-                                    32, 40, 40, 40, 40, 40, 40, 40, 40, 48, 48, 48, 48, 48, 48, 48,
-                                    48, 56, 56, 56, 56, 56, 56, 56, 56, 63, 63, 63, 63, 63, 63, 63};
-    return TARN_CAST(size_t, units[tarn_object_stride_for(size) / TARN_ALIGNMENT_BYTES]) *
-           TARN_ALIGNMENT_BYTES;
+    static const uint16_t weights[] = {
+        0,   8,   16,  24,  32,  40,  48,  56,  64,  80,  80,  96,  96,  112, 112, 128,
+        128, 160, 160, 160, 160, 192, 192, 192, 192, 224, 224, 224, 224, 256, 256, 256,
+        256, 320, 320, 320, 320, 320, 320, 320, 320, 384, 384, 384, 384, 384, 384, 384,
+        384, 448, 448, 448, 448, 448, 448, 448, 448, 504, 504, 504, 504, 504, 504, 504};
+    if (size > TARN_QUICK_OBJECT_BYTES)
+        __builtin_unreachable();
+    return weights[tarn_object_stride_for(size) / TARN_ALIGNMENT_BYTES];
 }
 
-/* Makes an object of the list for `stride` live, and returns it; or returns NULL. */
-static inline void *tarn_quick_pop(struct tarn_quick_lists *quick, size_t stride)
+/* Makes an object of that weight live, and returns it; or returns NULL. */
+static inline void *tarn_quick_pop(struct tarn_quick_lists *quick, size_t weight)
 {
-    void **const list = &quick->by_stride[stride / TARN_ALIGNMENT_BYTES];
+    void **const list = TARN_CAST(void **, TARN_CAST(void *, quick->lists + weight));
     void *const object = *list;
     if (TARN_UNLIKELY(!object))
         return TARN_NULL;
-    TARN_STORE(quick->bytes, TARN_CAST(uint32_t, quick->bytes - stride));
+    quick->room += TARN_CAST(int32_t, weight);
     __builtin_memcpy(list, object, sizeof *list);
     *tarn_object_header(object) += TARN_OBJECT_LIVE;
     return object;
 }
 
-/* Frees a live object of a quick stride, unless the lists would then exceed `max_bytes`. */
-static inline bool tarn_quick_push(struct tarn_quick_lists *quick, void *object, uint64_t header,
-                                   size_t max_bytes)
+/* Frees a live object of a quick stride, and tells whether the lists had room for it. */
+static inline bool tarn_quick_push(struct tarn_quick_lists *quick, void *object, uint64_t header)
 {
-    const size_t stride = header & TARN_OBJECT_STRIDE_BITS;
-    const size_t bytes = quick->bytes + stride;
-    if (TARN_UNLIKELY(bytes > max_bytes))
+    const uint64_t freed_header = header - TARN_OBJECT_LIVE;
+    const size_t weight = (freed_header & TARN_OBJECT_STRIDE_BITS) / 2;
+    if (TARN_UNLIKELY((quick->room -= TARN_CAST(int32_t, weight)) < 0)) {
+        /* The fence keeps the subtraction and its test one instruction. */
+        __asm__ __volatile__("" ::: "memory");
+        quick->room += TARN_CAST(int32_t, weight);
         return false;
-    void **const list = &quick->by_stride[stride / TARN_ALIGNMENT_BYTES];
-    TARN_STORE(quick->bytes, TARN_CAST(uint32_t, bytes));
-    *tarn_object_header(object) = header - TARN_OBJECT_LIVE;
+    }
+    void **const list = TARN_CAST(void **, TARN_CAST(void *, quick->lists + weight));
+    *tarn_object_header(object) = freed_header;
     __builtin_memcpy(object, list, sizeof *list);
     *list = object;
     return true;
@@ -113,7 +119,7 @@ TARN_INLINE void *tarn_object_alloc(tarn_pool *pool, size_t size)
         struct tarn_extra_head *, __atomic_load_n(&TARN_HEAD(pool)->extra, __ATOMIC_ACQUIRE));
     if (TARN_LIKELY(extra &&
                     size < (extra->quick.size_bound & TARN_LOAD(tarn_object_inline_mask)))) {
-        void *const object = tarn_quick_pop(&extra->quick, tarn_quick_stride_for(size));
+        void *const object = tarn_quick_pop(&extra->quick, tarn_quick_weight_for(size));
         if (TARN_LIKELY(object))
             return object;
     }
@@ -133,7 +139,7 @@ TARN_INLINE void tarn_object_free(void *object)
         const uint64_t header = *tarn_object_header(object);
         struct tarn_extra_head *const extra = tarn_object_owner(header);
         if (TARN_LIKELY(!((header - TARN_OBJECT_LIVE) & slow_bits) &&
-                        tarn_quick_push(&extra->quick, object, header, extra->quick.max_bytes)))
+                        tarn_quick_push(&extra->quick, object, header)))
             return;
     }
     tarn_object_free_slow(object);
