@@ -61,9 +61,12 @@ class Witness
 
 void an_object_may_own_a_child_pool()
 {
-    struct Session {
+    class Session
+    {
         tarn::unique_pool child;
         Witness witness;
+
+      public:
         Session(tarn_pool *pool, std::string &journal)
             : child(tarn::make_pool(pool)), witness(journal, 's')
         {
@@ -84,8 +87,11 @@ void an_object_may_own_a_child_pool()
 
 void a_constructor_that_throws_leaves_nothing()
 {
-    struct Doomed {
+    class Doomed
+    {
         Witness member;
+
+      public:
         explicit Doomed(std::string &journal) : member(journal, 'm')
         {
             throw Trouble();
@@ -123,8 +129,11 @@ void throw_trouble(tarn_pool *, std::size_t)
 template <class Exception>
 void an_unregistered_object_is_destroyed(decltype(throw_trouble) *handler)
 {
-    struct Greedy {
+    class Greedy
+    {
         Witness witness;
+
+      public:
         Greedy(tarn_pool *pool, std::string &journal, decltype(handler) on_exhaustion)
             : witness(journal, 'g')
         {
@@ -141,7 +150,8 @@ void an_unregistered_object_is_destroyed(decltype(throw_trouble) *handler)
     REQUIRE(journal == "g");
     REQUIRE(tarn_pool_set_limit(pool.get(), 1) == 0);
     REQUIRE(throws<Exception>([&] { tarn::make_pool(pool.get()); }));
-    REQUIRE(throws<Exception>([&] { REQUIRE(!tarn::resource(pool.get()).allocate(limit_bytes)); }));
+    REQUIRE(throws<Exception>(
+        [&] { std::memset(tarn::resource(pool.get()).allocate(limit_bytes), 0, 1); }));
     pool.reset();
     REQUIRE(journal == "g");
 }
@@ -164,7 +174,7 @@ void containers_stay_flat()
         memory.deallocate(aligned, i % 100 + 1, alignment);
     }
     const volatile std::size_t huge_bytes = SIZE_MAX - 8;
-    REQUIRE(throws<std::bad_alloc>([&] { REQUIRE(!memory.allocate(huge_bytes, 64)); }));
+    REQUIRE(throws<std::bad_alloc>([&] { std::memset(memory.allocate(huge_bytes, 64), 0, 1); }));
 }
 
 void a_teardown_goes_on_after_an_exception()

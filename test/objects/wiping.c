@@ -13,8 +13,9 @@ static char secret[SECRET_BYTES + 1];
 
 static void choose_secret(char mark)
 {
+    const char word[WORD_BYTES] = {'h', 'u', 'n', mark, 't', 'e', 'r', '2'};
     for (size_t i = 0; i < SECRET_BYTES; i++)
-        secret[i] = i % WORD_BYTES == 3 ? mark : "hun.ter2"[i % WORD_BYTES];
+        secret[i] = word[i % WORD_BYTES];
 }
 
 static const char *secret_text(size_t length)

@@ -35,8 +35,8 @@ static void aim(z_stream *stream, unsigned char *input, size_t input_bytes, unsi
 bool library_operate(unsigned number)
 {
     unsigned char text[] = "a message, and the same message again";
-    unsigned char packed[TEXT_BYTES];
-    unsigned char unpacked[TEXT_BYTES];
+    static unsigned char packed[TEXT_BYTES];
+    static unsigned char unpacked[TEXT_BYTES];
     z_stream deflater = blank;
     const int choice = (int)(number % WINDOW_CHOICES);
     if (deflateInit2(&deflater, 1, Z_DEFLATED, MIN_WINDOW_BITS + choice, 1 + choice, Z_FIXED) !=
