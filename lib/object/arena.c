@@ -21,8 +21,9 @@
 enum {
     /* A new slab adds a half until that is a page, and later one part in this many. */
     GROWTH_PARTS = 16,
-    /* The pool does not grow while more than one part in this many is on the quick lists. */
-    QUICK_PARTS = 3,
+    /* The pool does not grow while more of it is on the quick lists. Less would make requests miss
+     * them, and more would take the pool past twice its live objects. */
+    MAX_QUICK_FIFTHS = 2,
     /* A pool that frees fewer objects is better off without the lists' memory. */
     FREES_BEFORE_QUICK_LISTS = 32,
     /* A bin is not sorted. Past this many chunks, the next bin is quicker. */
@@ -149,20 +150,29 @@ static size_t room_under_limits(const tarn_pool *pool)
     return pool->limit ? tn_limit_leeway(pool->limit).room_bytes : SIZE_MAX;
 }
 
+static bool is_tight(const tarn_pool *pool, size_t bytes)
+{
+    return room_under_limits(pool) / 2 < tn_max(bytes, TN_PAGE_BYTES);
+}
+
+/* Whether the quick lists must serve before the pool takes `bytes` more. */
+static bool has_surplus(const tarn_pool *pool, const struct tn_arena *arena, size_t bytes)
+{
+    return tn_quick_bytes(&tn_extra_of(pool)->quick) >
+           (is_tight(pool, bytes) ? 0 : arena->slab_bytes / 5 * MAX_QUICK_FIFTHS);
+}
+
 bool tn_arena_tidy(tarn_pool *pool, size_t bytes)
 {
     struct tn_arena *const arena = tn_arena_of(pool);
     if (!arena)
         return false;
-    struct tarn_quick_lists *const quick = &tn_extra_of(pool)->quick;
-    const bool is_tight = room_under_limits(pool) / 2 < tn_max(bytes, TN_PAGE_BYTES);
-    if (is_tight && arena->quarantine.bytes > 0) {
+    if (arena->quarantine.bytes > 0 && is_tight(pool, bytes))
         tn_object_checker.give_up(pool, arena);
-        return true;
-    }
-    if (tn_quick_bytes(quick) <= (is_tight ? 0 : arena->slab_bytes / QUICK_PARTS))
+    else if (has_surplus(pool, arena, bytes))
+        vacate_quick_lists(pool, arena, &tn_extra_of(pool)->quick);
+    else
         return false;
-    vacate_quick_lists(pool, arena, quick);
     return true;
 }
 
@@ -202,12 +212,11 @@ void tn_arena_give(tarn_pool *pool, struct tn_arena *arena, char *chunk)
     tn_arena_vacate(pool, arena, chunk);
 }
 
-/* Neighbouring strides share their chunks, or each would come to hold its own peak. */
-static char *take_quick(struct tarn_quick_lists *quick, size_t least_stride)
+/* Takes a freed chunk whose stride is at least `stride`, and below `end`. */
+static char *take_quick(struct tarn_quick_lists *quick, size_t stride, size_t end)
 {
-    const size_t end = tn_min(least_stride + least_stride / 2, TARN_QUICK_STRIDE_BYTES);
     char *chunk = NULL;
-    for (size_t stride = least_stride; tn_quick_bytes(quick) > 0 && !chunk && stride < end;
+    for (; quick->lists && !chunk && stride < tn_min(end, TARN_QUICK_STRIDE_BYTES);
          stride += TARN_ALIGNMENT_BYTES)
         chunk = tarn_quick_pop(quick, stride / 2);
     return chunk;
@@ -264,10 +273,15 @@ char *tn_arena_take(tarn_pool *pool, size_t stride)
     struct tn_arena *arena = tn_arena_of(pool);
     if (!arena && !(arena = make_arena(pool)))
         return NULL;
-    char *chunk = take_quick(&tn_extra_of(pool)->quick, stride);
+    struct tarn_quick_lists *const quick = &tn_extra_of(pool)->quick;
+    char *chunk = take_quick(quick, stride, stride + 1);
     if (chunk)
         return chunk;
     chunk = find_vacant(arena, stride);
+    /* Borrowing a somewhat longer chunk is far cheaper than vacating the lists. */
+    if (!chunk && has_surplus(pool, arena, stride) &&
+        (chunk = take_quick(quick, stride, stride + stride / 2 + 1)))
+        return chunk;
     if (!chunk && tn_arena_tidy(pool, stride))
         chunk = find_vacant(arena, stride);
     if (!chunk && !(chunk = grow(pool, arena, stride)))
