@@ -172,10 +172,8 @@ static char *move(struct object old, size_t size)
     return memory;
 }
 
-void *tarn_object_realloc(tarn_pool *pool, void *object, size_t size)
+TN_SLOW static void *resize_generally(tarn_pool *pool, void *object, size_t size)
 {
-    if (!object)
-        return tarn_object_alloc(pool, size);
     const struct object old = identify(object, "realloc of a freed object");
     if (old.pool != pool)
         report_slip(object, "realloc of another pool's object");
@@ -191,4 +189,22 @@ void *tarn_object_realloc(tarn_pool *pool, void *object, size_t size)
     }
     tn_wipe_if_asked(pool, old.memory + size, old.size - size);
     return object;
+}
+
+/* Whether a small object that no tool watches, and no pool wipes, is the right size already. */
+TN_FAST bool plainly_suits(const tarn_pool *pool, void *object, size_t size)
+{
+    if (!tarn_object_header_is_readable(object) || tn_pool_has(pool, TN_POOL_WIPED))
+        return false;
+    const uint64_t header = *tarn_object_header(object) & ~(uint64_t)TN_CHUNK_FOLLOWS_VACANT;
+    const size_t stride = tn_header_stride(header);
+    return header == tn_header_for(tn_extra_of(pool), stride) && size <= stride - TN_WORD_BYTES &&
+           size >= stride / 2;
+}
+
+void *tarn_object_realloc(tarn_pool *pool, void *object, size_t size)
+{
+    if (!object)
+        return tarn_object_alloc(pool, size);
+    return plainly_suits(pool, object, size) ? object : resize_generally(pool, object, size);
 }

@@ -57,6 +57,13 @@ static inline tarn_object_word *tarn_object_header(void *object)
     return TARN_CAST(tarn_object_word *, object) - 1;
 }
 
+/* The header of a checked object is poisoned, and that of a large one may be unmapped if it has
+ * been freed. */
+static inline bool tarn_object_header_is_readable(const void *object)
+{
+    return (TARN_ADDRESS(object) - TARN_LARGE_OBJECT_OFFSET) & TARN_LOAD(tarn_object_inline_mask);
+}
+
 static inline struct tarn_extra_head *tarn_object_owner(uint64_t header)
 {
     return TARN_POINTER(struct tarn_extra_head *, header >> TARN_OBJECT_ADDRESS_SHIFT);
@@ -132,10 +139,7 @@ TARN_INLINE void tarn_object_free(void *object)
                                TARN_OBJECT_SAMPLED | TARN_OBJECT_LIVE;
     if (TARN_UNLIKELY(!object))
         return;
-    /* The header of a checked object is poisoned, and that of a large one may be unmapped if this
-     * is its second free. */
-    if (TARN_LIKELY((TARN_ADDRESS(object) - TARN_LARGE_OBJECT_OFFSET) &
-                    TARN_LOAD(tarn_object_inline_mask))) {
+    if (TARN_LIKELY(tarn_object_header_is_readable(object))) {
         const uint64_t header = *tarn_object_header(object);
         struct tarn_extra_head *const extra = tarn_object_owner(header);
         if (TARN_LIKELY(!((header - TARN_OBJECT_LIVE) & slow_bits) &&
