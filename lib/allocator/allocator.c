@@ -116,9 +116,10 @@ TN_SLOW static tarn_memnode *alloc_generally(tarn_allocator *allocator, size_t s
 tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
 {
     allocator = tn_allocator_if_explicit(allocator);
-    tarn_memnode *const node = TN_LIKELY(!allocator && size <= TN_INDEXED_BYTES)
-                                   ? tn_raw_node_try_take(node_bytes_for(size))
-                                   : NULL;
+    tarn_memnode *const node =
+        TN_LIKELY(!allocator && size <= TN_INDEXED_BYTES && !tn_checking_may_be_on())
+            ? tn_raw_node_try_take(node_bytes_for(size))
+            : NULL;
     if (TN_UNLIKELY(!node))
         return alloc_generally(allocator, size);
     node->origin = NULL;
@@ -147,8 +148,8 @@ TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node
 void tarn_allocator_free(tarn_allocator *allocator, tarn_memnode *node)
 {
     allocator = tn_allocator_if_explicit(allocator);
-    if (TN_LIKELY(node) &&
-        TN_UNLIKELY(allocator || node->origin || !tn_raw_node_try_give(node, node->marked_bytes)))
+    if (TN_LIKELY(node) && TN_UNLIKELY(allocator || node->origin || tn_checking_may_be_on() ||
+                                       !tn_raw_node_try_give(node, node->marked_bytes)))
         free_generally(allocator, node);
 }
 

@@ -4,7 +4,6 @@
 
 #include "allocator/explicit.h"
 #include "allocator/reclaim.h"
-#include "os/checking.h"
 
 /* Returns a node with only its size set, after a trim if need be; or NULL. The caller has entered
  * as
@@ -22,12 +21,12 @@ TN_FAST void tn_node_give(struct tn_thread *self, tarn_allocator *allocator, str
 }
 
 /* The fast paths of the default allocator's raw nodes, which fail if there is more to do than to
- * pop or push. The caller is outside its gate. Neither reads nor sets a node's size. */
+ * pop or push. Checking is off, and the caller is outside its gate. Neither reads nor sets a node's
+ * size. */
 TN_FAST tarn_memnode *tn_raw_node_try_take(size_t bytes)
 {
     struct tn_thread *const self = tn_own_thread;
-    if (TN_UNLIKELY(bytes > TN_INDEXED_BYTES || tn_checking_may_be_on() ||
-                    !tn_gate_try_enter(self)))
+    if (TN_UNLIKELY(bytes > TN_INDEXED_BYTES || !tn_gate_try_enter(self)))
         return NULL;
     struct tn_block *const block = tn_cache_pop(tn_cache_of(self), bytes);
     tn_gate_leave(self);
@@ -37,8 +36,7 @@ TN_FAST tarn_memnode *tn_raw_node_try_take(size_t bytes)
 TN_FAST bool tn_raw_node_try_give(tarn_memnode *node, size_t bytes)
 {
     struct tn_thread *const self = tn_own_thread;
-    if (TN_UNLIKELY(bytes > TN_INDEXED_BYTES || tn_checking_may_be_on() ||
-                    !tn_gate_try_enter(self)))
+    if (TN_UNLIKELY(bytes > TN_INDEXED_BYTES || !tn_gate_try_enter(self)))
         return false;
     if (TN_UNLIKELY(!tn_cache_push(tn_cache_of(self), &node->block, bytes))) {
         tn_gate_leave(self);

@@ -7,7 +7,7 @@
 
 /* Reads the clock, and ends the epoch if it is over. The caller has entered. */
 void tn_reclaim_tick(struct tn_thread *self);
-void tn_reclaim_tick_and_leave(struct tn_thread *self);
+TN_LAYER_API void tn_reclaim_tick_and_leave(struct tn_thread *self);
 
 /* Leaves after a clear, destroy or free, and now and then ticks. For a fast path, which has entered
  * by tn_gate_try_enter. */

@@ -40,7 +40,8 @@ TN_SLOW static void add(tarn_pool *pool, const void *data, tn_apr_function funct
 
 TN_FAST bool is_indexed(const tarn_pool *pool, enum tn_apr_list list)
 {
-    const struct tn_apr_state *const state = tn_apr_state_of(pool);
+    const struct tn_apr_state *const state =
+        TN_UNLIKELY(tn_extra_of(pool)) ? tn_apr_state_of(pool) : NULL;
     return TN_UNLIKELY(state && state->indexes[list]);
 }
 
@@ -111,14 +112,22 @@ TN_FAST tarn_cleanup *find(tarn_pool *pool, enum tn_apr_list list, const void *d
     return find_in_long_list(pool, list, data, function, should_kill);
 }
 
+TN_SLOW static void kill_generally(tarn_pool *pool, const void *data, tn_apr_function function)
+{
+    find(pool, TN_APR_CLEANUPS, data, function, true);
+    if (tn_extra_of(pool) && tn_extra_of(pool)->pre_cleanups)
+        find(pool, TN_APR_PRE_CLEANUPS, data, function, true);
+}
+
+/* A pool with no extra has no index and no pre-cleanups. */
 void apr_pool_cleanup_kill(apr_pool_t *p, const void *data, tn_apr_function cleanup)
 {
     tarn_pool *const pool = tn_from_apr(p);
-    if (TN_UNLIKELY(!pool))
-        return;
-    find(pool, TN_APR_CLEANUPS, data, cleanup, true);
-    if (tn_extra_of(pool) && tn_extra_of(pool)->pre_cleanups)
-        find(pool, TN_APR_PRE_CLEANUPS, data, cleanup, true);
+    tarn_cleanup *match;
+    if (TN_LIKELY(pool) &&
+        TN_UNLIKELY(tn_extra_of(pool) || !scan(pool, TN_APR_CLEANUPS, data, cleanup, true,
+                                               SHORT_SEARCH_RECORDS, &match)))
+        kill_generally(pool, data, cleanup);
 }
 
 apr_status_t apr_pool_cleanup_run(apr_pool_t *p, void *data, tn_apr_function cleanup)

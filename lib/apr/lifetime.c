@@ -3,6 +3,7 @@
 
 #include "apr/interposition.h"
 #include "apr/max_free.h"
+#include "pool/create.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -43,9 +44,16 @@ TN_SLOW static apr_status_t refuse_uninitialised(apr_pool_t **made)
     return APR_ENOPOOL;
 }
 
-TN_FAST apr_status_t create_managed(apr_pool_t **made, apr_pool_t *given_parent,
-                                    apr_abortfunc_t abort_function, apr_allocator_t *allocator,
-                                    const void *site)
+TN_FAST void customise(tarn_pool *pool, apr_abortfunc_t abort_function, apr_allocator_t *allocator)
+{
+    if (TN_UNLIKELY(abort_function))
+        TN_STORE(pool->oom_handler, (void (*)(void))abort_function);
+    pool->layer = allocator ? &allocator->base : pool->layer;
+}
+
+TN_SLOW static apr_status_t create_managed(apr_pool_t **made, apr_pool_t *given_parent,
+                                           apr_abortfunc_t abort_function,
+                                           apr_allocator_t *allocator, const void *site)
 {
     tarn_pool *const parent = given_parent ? tn_from_apr(given_parent) : tn_apr_global_pool;
     if (TN_UNLIKELY(!parent))
@@ -55,12 +63,22 @@ TN_FAST apr_status_t create_managed(apr_pool_t **made, apr_pool_t *given_parent,
     *made = tn_to_apr(pool);
     if (TN_UNLIKELY(!pool))
         return tn_apr_fail(abort_function ? abort_function : tn_apr_abort_function(parent));
-    if (abort_function)
-        TN_STORE(pool->oom_handler, (void (*)(void))abort_function);
-    if (allocator)
-        pool->layer = &allocator->base;
+    customise(pool, abort_function, allocator);
     tn_apr_meter_pool(pool, 0);
     return APR_SUCCESS;
+}
+
+TN_SLOW static apr_status_t meter_new_pool(const tarn_pool *pool)
+{
+    tn_apr_meter_pool(pool, 0);
+    return APR_SUCCESS;
+}
+
+/* This cannot fail for a caller that has passed its own gate. */
+TN_SLOW static apr_status_t link_slowly(tarn_pool *pool, struct tn_thread *self)
+{
+    tn_create_link_and_leave(pool, self);
+    return meter_new_pool(pool);
 }
 
 static apr_status_t create_unmanaged(apr_pool_t **made, apr_abortfunc_t abort_function,
@@ -103,7 +121,19 @@ void apr_pool_terminate(void)
 apr_status_t apr_pool_create_ex(apr_pool_t **newpool, apr_pool_t *parent, apr_abortfunc_t abort_fn,
                                 apr_allocator_t *allocator)
 {
-    return create_managed(newpool, parent, abort_fn, allocator, CALLER);
+    struct tn_thread *const self = tn_own_thread;
+    tarn_pool *const pool =
+        TN_LIKELY(parent) ? tn_create_try_warm(self, tn_from_apr(parent), CALLER) : NULL;
+    if (TN_UNLIKELY(!pool))
+        return create_managed(newpool, parent, abort_fn, allocator, CALLER);
+    customise(pool, abort_fn, allocator);
+    *newpool = tn_to_apr(pool);
+    struct tn_place place;
+    if (TN_UNLIKELY(!tn_siblings_try_lock_layered(tn_from_apr(parent), &place)))
+        return link_slowly(pool, self);
+    tn_siblings_link_and_unlock(&place, pool);
+    tn_gate_leave(self);
+    return TN_UNLIKELY(TN_LOAD(tn_apr_has_limits)) ? meter_new_pool(pool) : APR_SUCCESS;
 }
 
 apr_status_t apr_pool_create_unmanaged_ex(apr_pool_t **newpool, apr_abortfunc_t abort_fn,

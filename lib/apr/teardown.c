@@ -17,6 +17,11 @@ TN_FAST void call(void (*callback)(void *data), void *data)
     ((tn_apr_function)(void (*)(void))callback)(data);
 }
 
+TN_FAST void meter_end(const tarn_pool *pool)
+{
+    tn_apr_meter(tn_apr_allocator_of(pool), TN_LOAD(pool->block_bytes), 0);
+}
+
 TN_SLOW static void finish_slowly(tarn_pool *pool, bool is_destroyed)
 {
     struct tn_apr_state *const state = tn_apr_state_of(pool);
@@ -27,6 +32,7 @@ TN_SLOW static void finish_slowly(tarn_pool *pool, bool is_destroyed)
     for (tarn_pool *child; (child = tn_siblings_next_to_die(pool));)
         if (tarn_pool_reparent(child, NULL) != 0)
             break; /* in a signal handler, where the parent's header stays */
+    meter_end(pool);
     const bool may_own = tn_pool_has(pool, TN_POOL_MARKED);
     tn_pool_set_flags(pool, TN_POOL_MARKED, false);
     if (may_own && tn_apr_allocator_of(pool)->owner == tn_to_apr(pool))
@@ -35,14 +41,22 @@ TN_SLOW static void finish_slowly(tarn_pool *pool, bool is_destroyed)
 
 TN_FAST void finish(tarn_pool *pool, bool is_destroyed)
 {
-    if (is_destroyed)
-        tn_apr_meter(tn_apr_allocator_of(pool), TN_LOAD(pool->block_bytes), 0);
     if (TN_UNLIKELY(!tn_teardown_is_leaf(pool) ||
                     (is_destroyed && tn_pool_has(pool, TN_POOL_MARKED))))
         finish_slowly(pool, is_destroyed);
+    else if (is_destroyed && TN_UNLIKELY(TN_LOAD(tn_apr_has_limits)))
+        meter_end(pool);
 }
 
-static const struct tn_manner manner = {.call = call, .finish = finish, .release = tn_release};
+TN_FAST void release(tarn_pool *pool)
+{
+    if (TN_UNLIKELY(tn_extra_of(pool)))
+        tn_release_generally(pool);
+    else
+        tn_release_plain(pool, true);
+}
+
+static const struct tn_manner manner = {.call = call, .finish = finish, .release = release};
 
 TN_SLOW static void tear_down(tarn_pool *pool, bool is_destroyed)
 {
@@ -55,7 +69,7 @@ void apr_pool_destroy(apr_pool_t *p)
     tn_siblings_prefetch(pool);
     if (!tn_tear_down_leaf(pool, true, &manner))
         tear_down(pool, true);
-    tn_release(pool);
+    release(pool);
 }
 
 /* Returns NULL if there are none, or no memory for them. */
@@ -99,6 +113,8 @@ TN_SLOW static void clear_slowly(tarn_pool *pool)
 {
     if (!tn_tear_down_leaf(pool, false, &manner))
         tear_down(pool, false);
+    if (tarn_head_rewind(&pool->head))
+        return;
     /* The nodes are metered before they go, so that there is room to keep them. */
     tn_apr_meter(tn_apr_allocator_of(pool), TN_LOAD(pool->block_bytes), pool->head.first_bytes);
     const struct tn_extra *const extra = tn_extra_of(pool);

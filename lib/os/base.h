@@ -41,6 +41,13 @@
 /* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. */
 #define TN_LAYER_API __attribute__((visibility("default")))
 
+/* Data that libtarn-apr.so reads too. Each copy of libtarn.a keeps its own. */
+#ifdef PIC
+#define TN_LAYER_SHARED extern TN_LAYER_API
+#else
+#define TN_LAYER_SHARED TN_SHARED
+#endif
+
 /* Repeats a system call that a signal interrupted. glibc has this, and musl does not. */
 #ifndef TEMP_FAILURE_RETRY
 #define TEMP_FAILURE_RETRY(call)                                                                   \

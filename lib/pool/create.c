@@ -1,34 +1,12 @@
-/* Making pools. */
+#include "pool/create.h"
+
 #include "os/checking.h"
 #include "pool/hooks.h"
 #include "pool/layer.h"
 #include "pool/nodes.h"
-#include "pool/siblings.h"
-#include "pool/warm.h"
 
 /* A header, and the first few objects. */
 #define PREFETCHED_BYTES 384U
-
-/* Zeroes the fields from `first` up to `next`, in as few stores as the machine allows. */
-#define ZERO_FIELDS(pool, first, next)                                                             \
-    memset((char *)(pool) + offsetof(tarn_pool, first), 0,                                         \
-           offsetof(tarn_pool, next) - offsetof(tarn_pool, first))
-
-/* Sets the fields that differ from one life of a warm pool to the next. Linking sets the rest. The
- * number of stores is most of what a create costs. */
-TN_FAST void begin_life(tarn_pool *pool, tarn_pool *parent)
-{
-    pool->block = (struct tn_block){NULL, pool};
-    pool->head.cursor = (char *)pool + TARN_POOL_HEADER_BYTES;
-    pool->head.end = pool->head.cursor + pool->head.opened_bytes;
-    ZERO_FIELDS(pool, head.spare_cleanups, head.children);
-    pool->head.clears = 0;
-    pool->head.flags = TARN_LOAD(parent->head.flags) & TN_POOL_INHERITED;
-    pool->parent = parent;
-    atomic_init(&pool->oom_handler, TN_LOAD(parent->oom_handler));
-    pool->allocator = parent->allocator;
-    ZERO_FIELDS(pool, state, tag);
-}
 
 /* A block that another thread has used arrives slowly, and a lock waits for every store to it. */
 TN_FAST void prefetch_next_block(struct tn_thread *self, size_t bytes)
@@ -71,8 +49,7 @@ TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_
     return pool;
 }
 
-/* Links a new pool, and leaves the gate. It fails only in a signal handler, and the pool leaks. */
-TN_SLOW static tarn_pool *link_and_leave(tarn_pool *pool, struct tn_thread *self)
+TN_SLOW tarn_pool *tn_create_link_and_leave(tarn_pool *pool, struct tn_thread *self)
 {
     struct tn_place place;
     const bool is_locked = tn_siblings_lock_for_child(&self, pool->parent, &place);
@@ -110,13 +87,13 @@ TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const void *site,
     const size_t kind = tn_kind_for(parent, site);
     tarn_pool *pool = parent->limit ? NULL : tn_warm_pop(self, kind);
     if (pool || (pool = build(&self, parent, kind)))
-        begin_life(pool, parent);
+        tn_create_begin_life(pool, parent);
     if (pool && tn_pool_is_checked(pool))
         tn_checker.begin(pool, site);
     if (pool && allocator)
         change_allocator(self, pool, allocator);
     if (pool)
-        pool = link_and_leave(pool, self);
+        pool = tn_create_link_and_leave(pool, self);
     else
         tn_thread_leave(self);
     if (!pool && !tn_pool_has(parent, TN_POOL_LAYERED))
@@ -124,20 +101,14 @@ TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const void *site,
     return pool;
 }
 
-/* The fast path is a warm pool. */
 TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
 {
     struct tn_thread *const self = tn_own_thread;
-    if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_DEMANDING) || !tn_gate_try_enter(self)))
+    tarn_pool *const pool = tn_create_try_warm(self, parent, site);
+    if (TN_UNLIKELY(!pool))
         return create_generally(parent, site, NULL);
-    tarn_pool *const pool = tn_warm_pop(self, tn_kind_for(parent, site));
-    if (TN_UNLIKELY(!pool)) {
-        tn_gate_leave(self);
-        return create_generally(parent, site, NULL);
-    }
-    begin_life(pool, parent);
     if (TN_UNLIKELY(!tn_siblings_try_add(self, parent, pool)))
-        return link_and_leave(pool, self);
+        return tn_create_link_and_leave(pool, self);
     tn_gate_leave(self);
     return pool;
 }

@@ -1,5 +1,5 @@
 /* What a library needs that gives tarn's pools another interface. With teardown.h, it can also run
- * callbacks in a manner of its own.
+ * callbacks in a manner of its own; with create.h and release.h, it has the fast paths inline.
  *
  * A pool that has TN_POOL_LAYERED takes its memory from the default allocator, and points to a
  * tn_layer instead. Its children inherit both, and stay on one list, in strict order across
@@ -20,14 +20,7 @@ TN_LAYER_API tarn_pool *tn_pool_create(tarn_pool *parent, const void *site);
 TN_LAYER_API void *tn_layer_take_record(void);
 TN_LAYER_API void tn_layer_give_record(void *record);
 
-/* Raw nodes of the default allocator, whose header is the layer's while it has them. `bytes` is the
- * whole size, a multiple of the page. The node that is taken may be larger, or NULL. */
-struct tn_layer_node {
-    void *start;
-    size_t bytes;
-};
-
-TN_LAYER_API struct tn_layer_node tn_layer_take_node(size_t bytes);
-TN_LAYER_API void tn_layer_give_node(void *start, size_t bytes);
+/* Whether raw nodes may go by the fast paths of allocator.h. That never changes. */
+TN_LAYER_API bool tn_layer_has_plain_nodes(void);
 
 #endif

@@ -9,7 +9,7 @@
 void tn_release(tarn_pool *pool)
 {
     if (TN_LIKELY(!tn_extra_of(pool)))
-        tn_release_plain(pool);
+        tn_release_plain(pool, false);
     else
         tn_release_generally(pool);
 }

@@ -6,15 +6,15 @@
 #include "pool/warm.h"
 
 /* Ends a destroy, of a pool that has no children left. */
-TN_LAYER_API void tn_release(tarn_pool *pool);
+void tn_release(tarn_pool *pool);
 
 /* Ends a clear. */
 TN_LAYER_API void tn_rewind(tarn_pool *pool);
 
-void tn_release_generally(tarn_pool *pool);
+TN_LAYER_API void tn_release_generally(tarn_pool *pool);
 
 /* Frees the blocks of an unlinked pool whose lender is the caller, and leaves the gate. */
-void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self);
+TN_LAYER_API void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self);
 
 TN_FAST void tn_release_mark_dead(tarn_pool *pool)
 {
@@ -23,7 +23,7 @@ TN_FAST void tn_release_mark_dead(tarn_pool *pool)
 }
 
 /* tn_release, inline, for a pool with no extra. The fast path is for the caller's own loan. */
-TN_FAST void tn_release_plain(tarn_pool *pool)
+TN_FAST void tn_release_plain(tarn_pool *pool, bool is_layered)
 {
     struct tn_thread *const self = tn_own_thread;
     const unsigned flags = pool->head.flags;
@@ -33,7 +33,8 @@ TN_FAST void tn_release_plain(tarn_pool *pool)
         tn_release_generally(pool);
         return;
     }
-    if (TN_UNLIKELY(!tn_siblings_try_remove(self, pool))) {
+    if (TN_UNLIKELY(!(is_layered ? tn_siblings_try_remove_layered(pool)
+                                 : tn_siblings_try_remove(self, pool)))) {
         tn_gate_leave(self);
         tn_release_generally(pool);
         return;

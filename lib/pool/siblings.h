@@ -92,10 +92,14 @@ TN_FAST bool tn_children_are_none(const struct tarn_children *list)
 
 /* Whether the program itself keeps other threads off the parent's list, which then needs no lock.
  */
+TN_FAST bool tn_siblings_are_private_layered(const tarn_pool *parent)
+{
+    return TN_LIKELY(!TN_LOAD(parent->layer->is_shared)) && TN_LIKELY(!TN_LOAD(parent->has_queued));
+}
+
 TN_FAST bool tn_siblings_are_private(const tarn_pool *parent)
 {
-    return tn_pool_has(parent, TN_POOL_LAYERED) && !TN_LOAD(parent->layer->is_shared) &&
-           !TN_LOAD(parent->has_queued);
+    return tn_pool_has(parent, TN_POOL_LAYERED) && tn_siblings_are_private_layered(parent);
 }
 
 /* On success `*newest` is the list's newest child, or NULL. */
@@ -221,6 +225,25 @@ TN_FAST bool tn_siblings_try_remove(const struct tn_thread *self, const tarn_poo
     if (!is_private && TN_UNLIKELY(!tn_list_try_lock(list, &newest)))
         return false;
     tn_list_unlock(list, tn_siblings_unlink(list, newest, pool));
+    return true;
+}
+
+/* A layered pool has no slot and no lanes, so a layer's fast paths use these two. They fail unless
+ * the list is private or its lock is free. */
+TN_FAST bool tn_siblings_try_lock_layered(tarn_pool *parent, struct tn_place *place)
+{
+    *place =
+        (struct tn_place){&parent->head.children, tn_list_newest(&parent->head.children), 0, false};
+    return tn_siblings_are_private_layered(parent) || tn_list_try_lock(place->list, &place->newest);
+}
+
+TN_FAST bool tn_siblings_try_remove_layered(const tarn_pool *pool)
+{
+    struct tn_place place;
+    if (TN_UNLIKELY(!tn_pool_has(pool->parent, TN_POOL_LAYERED) ||
+                    !tn_siblings_try_lock_layered(pool->parent, &place)))
+        return false;
+    tn_list_unlock(place.list, tn_siblings_unlink(place.list, place.newest, pool));
     return true;
 }
 

@@ -25,7 +25,7 @@ void tarn_pool_destroy(tarn_pool *pool)
         return;
     tn_siblings_prefetch(pool);
     if (TN_LIKELY(tn_tear_down_leaf(pool, true, &native)))
-        tn_release_plain(pool);
+        tn_release_plain(pool, false);
     else
         destroy_generally(pool);
 }

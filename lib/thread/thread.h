@@ -34,7 +34,7 @@ TN_SHARED union tn_guest_record {
 } tn_guest_records[TN_GUEST_KINDS];
 
 /* The caller's record; a guest's before its first call and after its exit. */
-TN_SHARED TN_THREAD_LOCAL struct tn_thread *tn_own_thread;
+TN_LAYER_SHARED TN_THREAD_LOCAL struct tn_thread *tn_own_thread;
 
 static inline bool tn_thread_is_guest(const struct tn_thread *self)
 {
