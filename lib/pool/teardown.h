@@ -22,12 +22,23 @@ TN_FAST bool tn_teardown_is_leaf(const tarn_pool *pool)
     return TN_LIKELY(!tn_extra_of(pool) && tn_children_are_none(&pool->head.children));
 }
 
+/* NULL if the pool has no such list. A layer's callback may clear its own pool, and so end its
+ * extra. */
+TN_FAST tarn_cleanup **tn_teardown_list(tarn_pool *pool, bool is_pre)
+{
+    if (!is_pre)
+        return &pool->head.cleanups;
+    struct tn_extra *const extra = tn_extra_of(pool);
+    return extra ? &extra->pre_cleanups : NULL;
+}
+
 /* Drains one of the pool's lists, with whatever the callbacks add to it. A record leaves the list
  * and is blanked before its call, and is not used again in this teardown: so it runs once, and
  * cancelling it later is harmless. The counts are left too high, until the pool is rewound. */
-TN_FAST void tn_teardown_run(tarn_pool *pool, tarn_cleanup **list, const struct tn_manner *manner)
+TN_FAST void tn_teardown_run(tarn_pool *pool, bool is_pre, const struct tn_manner *manner)
 {
-    if (!*list)
+    tarn_cleanup **list = tn_teardown_list(pool, is_pre);
+    if (!list || !*list)
         return;
     do {
         tarn_cleanup *const record = *list;
@@ -40,7 +51,8 @@ TN_FAST void tn_teardown_run(tarn_pool *pool, tarn_cleanup **list, const struct 
         else if (pool->head.cleanups_cancelled == pool->head.cleanups_listed &&
                  TN_LOAD(pool->block_bytes) <= UINT32_MAX)
             *list = NULL;
-    } while (TN_UNLIKELY(*list));
+        list = tn_teardown_list(pool, is_pre);
+    } while (TN_UNLIKELY(list && *list));
 }
 
 /* Whether a callback has added a pre-cleanup or a child. */
@@ -77,9 +89,8 @@ TN_FAST void tn_tear_down(tarn_pool *top, bool is_destroyed, const struct tn_man
     for (tarn_pool *pool = top;;) {
         if (TN_UNLIKELY(is_interrupted) && is_first_visit)
             tn_teardown_shut_window(pool);
-        struct tn_extra *const extra = tn_extra_of(pool);
-        if (extra && (is_first_visit || manner->repeats_steps))
-            tn_teardown_run(pool, &extra->pre_cleanups, manner);
+        if (is_first_visit || manner->repeats_steps)
+            tn_teardown_run(pool, true, manner);
         tarn_pool *const child = TN_UNLIKELY(is_interrupted) ? tn_siblings_next_to_die_slowly(pool)
                                                              : tn_siblings_next_to_die(pool);
         is_first_visit = child != NULL;
@@ -88,7 +99,7 @@ TN_FAST void tn_tear_down(tarn_pool *top, bool is_destroyed, const struct tn_man
             pool = child;
             continue;
         }
-        tn_teardown_run(pool, &pool->head.cleanups, manner);
+        tn_teardown_run(pool, false, manner);
         if (manner->repeats_steps && !tn_teardown_is_leaf(pool) && tn_teardown_has_late_work(pool))
             continue;
         tn_teardown_finish(pool, is_destroyed || pool != top, manner);
@@ -106,7 +117,7 @@ TN_FAST bool tn_tear_down_leaf(tarn_pool *pool, bool is_destroyed, const struct 
 {
     if (!tn_teardown_is_leaf(pool))
         return false;
-    tn_teardown_run(pool, &pool->head.cleanups, manner);
+    tn_teardown_run(pool, false, manner);
     if (manner->repeats_steps)
         return tn_teardown_is_leaf(pool);
     tn_teardown_finish(pool, is_destroyed, manner);
