@@ -39,7 +39,7 @@ LIBRARY_CFLAGS = $(AM_CFLAGS) -fPIC -fexceptions -fvisibility=hidden -fno-tree-s
 
 # All of the library's code. Tier tests link it directly, to reach hidden symbols.
 noinst_LTLIBRARIES += lib/libcore.la
-lib_libcore_la_CPPFLAGS = $(LIBRARY_CPPFLAGS)
+lib_libcore_la_CPPFLAGS = $(LIBRARY_CPPFLAGS) -DTN_BUILDING_CORE
 lib_libcore_la_CFLAGS = $(LIBRARY_CFLAGS)
 lib_libcore_la_LDFLAGS =
 lib_libcore_la_LIBADD = $(UUID_LIBS) -ldl -lm

@@ -38,12 +38,17 @@
 #define TN_THREAD_LOCAL _Thread_local
 #endif
 
-/* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. */
+/* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. Within libtarn.so,
+ * calls to such a function stay direct. */
+#if defined(TN_BUILDING_CORE) && defined(PIC)
+#define TN_LAYER_API __attribute__((visibility("protected")))
+#else
 #define TN_LAYER_API __attribute__((visibility("default")))
+#endif
 
 /* Data that libtarn-apr.so reads too. Each copy of libtarn.a keeps its own. */
 #ifdef PIC
-#define TN_LAYER_SHARED extern TN_LAYER_API
+#define TN_LAYER_SHARED extern __attribute__((visibility("default")))
 #else
 #define TN_LAYER_SHARED TN_SHARED
 #endif
