@@ -88,11 +88,11 @@ const struct tn_checker tn_checker = {.first_block_bytes = TN_WATCH_FIRST_BLOCK_
 
 void tarn_check_lifetime(const tarn_pool *holder, const void *address)
 {
-    const struct tn_block *const block =
+    struct tn_block *const block =
         tn_pool_is_checked(tn_pool_or_world(holder)) ? tn_pages_block_of(address) : NULL;
     if (holder)
         tn_pool_check_use(holder);
-    const tarn_pool *const owner = block ? block->owner : NULL;
+    const tarn_pool *const owner = block ? tn_watch_owner_of(block) : NULL;
     if (!block || (owner && holder && tarn_pool_is_ancestor(owner, holder)))
         return;
 

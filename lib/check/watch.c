@@ -57,8 +57,20 @@ void tn_watch_unclaim(struct tn_watch *watch)
     TN_STORE(watch->claimant, 0);
 }
 
+/* In a raw node the owner's word may be the program's own, but no chain leads to such a node. */
+const tarn_pool *tn_watch_owner_of(struct tn_block *block)
+{
+    const tarn_pool *const owner = block->owner;
+    if (!owner || tn_pages_block_of(owner) != (const void *)owner || owner->block.owner != owner)
+        return NULL;
+    if (block == &owner->block || block == (void *)tn_extra_of(owner))
+        return owner;
+    const struct tn_block *const newer = (const struct tn_block *)tn_node_of(block)->back;
+    return newer && tn_pages_block_of(newer) == newer && newer->owner == owner ? owner : NULL;
+}
+
 bool tn_watch_owns(const tarn_pool *pool, const void *address)
 {
-    const struct tn_block *const block = tn_pages_block_of(address);
-    return block && block->owner == pool;
+    struct tn_block *const block = tn_pages_block_of(address);
+    return block && tn_watch_owner_of(block) == pool;
 }

@@ -79,6 +79,9 @@ void tn_watch_report(const tarn_pool *pool, struct tn_fault fault);
 struct tn_watch *tn_watch_claim(tarn_pool *pool);
 void tn_watch_unclaim(struct tn_watch *watch);
 
+/* The pool that has the block, or NULL. */
+const tarn_pool *tn_watch_owner_of(struct tn_block *block);
+
 /* Whether `address`, which may be anything, is in memory that the pool has now. */
 bool tn_watch_owns(const tarn_pool *pool, const void *address);
 

@@ -1,4 +1,5 @@
 /* Checked mode, as a program sees it. Each test runs in a process that has made no pool yet. */
+#include "allocator/memnode.h"
 #include "checked/misuses.h"
 #include "checked/workout.h"
 #include "support/suite.h"
@@ -115,6 +116,20 @@ START_TEST(lifetimes_that_nest_are_accepted)
 }
 END_TEST
 
+/* APR's memnodes give the program the word in which a pool's nodes name their owner. */
+START_TEST(a_raw_node_belongs_to_no_pool_whatever_it_holds)
+{
+    tarn_pool *const root = tarn_pool_create(NULL);
+    tarn_memnode *const node = tarn_allocator_alloc(tarn_allocator_default(), 1);
+    void *const words[] = {tarn_pool_create(root), tarn_memnode_data(node), (void *)&root};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        node->block.owner = words[i];
+        tarn_check_lifetime(root, tarn_memnode_data(node));
+    }
+    ck_assert_ptr_eq(tarn_pool_parent(words[0]), root);
+}
+END_TEST
+
 static tarn_pool_stats stats_of(const tarn_pool *pool)
 {
     tarn_pool_stats stats;
@@ -225,6 +240,7 @@ Suite *test_suite(void)
     tcase_add_test(mode, a_bad_setting_is_explained);
     tcase_add_test(mode, a_correct_program_runs);
     tcase_add_test(mode, lifetimes_that_nest_are_accepted);
+    tcase_add_test(mode, a_raw_node_belongs_to_no_pool_whatever_it_holds);
     tcase_add_test(mode, allocations_are_counted_until_a_clear);
     tcase_add_test(mode, the_quarantine_is_bounded_and_a_trim_empties_it);
     tcase_add_test(mode, quarantined_memory_counts_against_no_limit);
