@@ -6,8 +6,7 @@
 #include "allocator/reclaim.h"
 
 /* Returns a node with only its size set, after a trim if need be; or NULL. The caller has entered
- * as
- * `*self`, and afterwards has again, perhaps as another. */
+ * as `*self`, and afterwards has again, perhaps as another. */
 tarn_memnode *tn_node_take(struct tn_thread **self, tarn_allocator *allocator,
                            struct tn_node_request *request);
 

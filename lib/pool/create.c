@@ -52,7 +52,9 @@ TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_
 TN_SLOW tarn_pool *tn_create_link_and_leave(tarn_pool *pool, struct tn_thread *self)
 {
     struct tn_place place;
-    const bool is_locked = tn_siblings_lock_for_child(&self, pool->parent, &place);
+    const bool is_locked =
+        (!tn_thread_is_guest(self) && tn_siblings_try_lock_for_child(self, pool->parent, &place)) ||
+        tn_siblings_lock_for_child(&self, pool->parent, &place);
     if (is_locked) {
         if (pool->loan_units == 0)
             tn_sizing_observe(self, pool->kind, tn_siblings_newest(&place));

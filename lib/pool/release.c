@@ -16,7 +16,9 @@ void tn_release(tarn_pool *pool)
 
 void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
 {
-    tn_sizing_learn(self, pool);
+    if (pool->block.next ||
+        pool->head.first_bytes > TN_LOAD(tn_kind_of(self, pool->kind)->loan_bytes))
+        tn_sizing_learn(self, pool);
     tn_release_mark_dead(pool);
     if (pool->block.next)
         tn_node_give(self, tn_pool_explicit_allocator(pool), pool->block.next);

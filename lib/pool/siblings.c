@@ -45,9 +45,7 @@ bool tn_siblings_lock_for_child(struct tn_thread **self, tarn_pool *parent, stru
     const unsigned number = tn_thread_is_guest(*self) ? tn_thread_number() : (*self)->number;
     place->lane = tn_lane_for(parent, number);
     place->list = tn_children_of(parent, place->lane);
-    if (tn_siblings_are_private(parent)) {
-        place->newest = tn_list_newest(place->list);
-    } else if (TN_UNLIKELY(!tn_list_try_lock(place->list, &place->newest))) {
+    if (TN_UNLIKELY(!tn_list_try_lock(place->list, &place->newest))) {
         if (place->lane == 0 && !tn_pool_has(parent, TN_POOL_LAYERED) &&
             !tn_thread_is_cut_off(*self)) {
             tn_extra_add_lanes(self, parent);

@@ -177,20 +177,30 @@ TN_FAST bool tn_siblings_try_slot(const struct tn_thread *self, tarn_pool *paren
     return true;
 }
 
-/* Links a new pool unless its list is locked, or its lane is new. The caller is not a guest. */
+/* Locks the list for the caller's next child, unless another thread has it or the lane is new. The
+ * caller is not a guest. */
+TN_FAST bool tn_siblings_try_lock_for_child(const struct tn_thread *self, tarn_pool *parent,
+                                            struct tn_place *place)
+{
+    place->lane = tn_lane_for(parent, self->number);
+    place->list = tn_children_of(parent, place->lane);
+    const unsigned owner = tn_slot_owner(parent, place->lane);
+    place->owns_slot = owner == self->number && !tn_pool_has(parent, TN_POOL_LAYERED);
+    if (!tn_siblings_are_private(parent))
+        return TN_LIKELY(owner != 0 && tn_list_try_lock(place->list, &place->newest));
+    place->newest = tn_list_newest(place->list);
+    return true;
+}
+
+/* Links a new pool, on the same terms. */
 TN_FAST bool tn_siblings_try_add(const struct tn_thread *self, tarn_pool *parent, tarn_pool *pool)
 {
-    if (TN_LIKELY(!tn_extra_of(parent) && tn_siblings_try_slot(self, parent, 0, pool)))
+    if (TN_LIKELY(!tn_extra_of(parent))
+            ? tn_siblings_try_slot(self, parent, 0, pool)
+            : tn_siblings_try_slot(self, parent, tn_lane_for(parent, self->number), pool))
         return true;
-    struct tn_place place = {.lane = tn_lane_for(parent, self->number)};
-    if (tn_siblings_try_slot(self, parent, place.lane, pool))
-        return true;
-    const unsigned owner = tn_slot_owner(parent, place.lane);
-    place.list = tn_children_of(parent, place.lane);
-    place.owns_slot = owner == self->number && !tn_pool_has(parent, TN_POOL_LAYERED);
-    if (tn_siblings_are_private(parent))
-        place.newest = tn_list_newest(place.list);
-    else if (TN_UNLIKELY(owner == 0 || !tn_list_try_lock(place.list, &place.newest)))
+    struct tn_place place;
+    if (!tn_siblings_try_lock_for_child(self, parent, &place))
         return false;
     tn_siblings_link_and_unlock(&place, pool);
     return true;

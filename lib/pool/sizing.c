@@ -77,7 +77,7 @@ static struct tn_start fit(size_t bytes)
         return (struct tn_start){tn_block_bytes_for(bytes), TN_MIN_SHARED_NODE_BYTES, false};
     size_t first_bytes = tn_max(tn_round_down(bytes, TN_PAGE_BYTES), TN_LARGEST_CLASS_BYTES);
     size_t rest_bytes = bytes - first_bytes + sizeof(tarn_memnode);
-    if (rest_bytes > TN_LARGEST_CLASS_BYTES) {
+    if (first_bytes + power_of_two_for(rest_bytes) >= tn_round_up(bytes, TN_PAGE_BYTES)) {
         first_bytes = tn_round_up(bytes, TN_PAGE_BYTES);
         rest_bytes = 0;
     }
