@@ -1,7 +1,8 @@
 /* The shared heap: how much free memory the process keeps.
  *
- * By default it keeps a reserve of 16 MiB, plus what the program has lately taken again; the extra
- * decays while calls continue. Any thread may call these at any time, and none fails. */
+ * By default it keeps a reserve of 16 MiB, plus what the program has lately taken again. The
+ * kernel may take that extra whenever it needs memory, and it decays while calls continue. Any
+ * thread may call these at any time, and none fails. */
 #ifndef TARN_HEAP_H
 #define TARN_HEAP_H
 
