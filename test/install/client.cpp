@@ -6,12 +6,19 @@
 
 namespace
 {
-struct Greeting {
-    const char *text;
+class Greeting
+{
+  public:
+    explicit Greeting(const char *text) : text(text)
+    {
+    }
     ~Greeting()
     {
         std::puts(text);
     }
+
+  private:
+    const char *text;
 };
 } // namespace
 
@@ -20,9 +27,10 @@ int main()
     const std::unique_ptr<tarn_pool, decltype(&tarn_pool_destroy)> pool(tarn_pool_create(nullptr),
                                                                         tarn_pool_destroy);
     void *const memory = pool ? tarn_alloc(pool.get(), sizeof(Greeting)) : nullptr;
-    if (!memory)
+    const char *const text = memory ? tarn_sprintf(pool.get(), "C++%d", 11) : nullptr;
+    if (!text)
         return 1;
-    Greeting *const greeting = new (memory) Greeting{tarn_sprintf(pool.get(), "C++%d", 11)};
+    Greeting *const greeting = new (memory) Greeting(text);
     const auto destroy = [](void *object) { static_cast<Greeting *>(object)->~Greeting(); };
-    return greeting->text && tarn_cleanup_register(pool.get(), destroy, greeting) ? 0 : 1;
+    return tarn_cleanup_register(pool.get(), destroy, greeting) ? 0 : 1;
 }
