@@ -123,10 +123,11 @@ static void *remap(tarn_pool *pool, tarn_memnode *node, const void *memory, size
     struct tn_thread *const self = tn_thread_enter();
     node = tn_nodes_resize(self, pool, node, tn_block_bytes_for(sizeof *node + room),
                            tn_block_bytes_for(sizeof *node + new_size));
+    if (node)
+        tn_pool_count_used(pool, rounded(new_size) - rounded(old_size));
     tn_thread_leave(self);
     if (!node)
         return NULL;
-    tn_pool_count_used(pool, rounded(new_size) - rounded(old_size));
     if (tn_pool_is_sampled(pool)) {
         tn_sampler_hooks.note_free(pool, memory);
         tn_sampler_hooks.charge(pool, tn_node_data(node), rounded(new_size), rounded(new_size));

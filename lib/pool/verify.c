@@ -37,7 +37,8 @@ static const char *verify_memory(tarn_pool *pool)
     }
     if (block_bytes != pool->block_bytes)
         return "a pool's held bytes are wrong";
-    return pool->head.opened_bytes > block_bytes ? "a pool has used more than it holds" : NULL;
+    return TARN_LOAD(pool->head.opened_bytes) > block_bytes ? "a pool has used more than it holds"
+                                                            : NULL;
 }
 
 static struct tn_walk walk_alone(tarn_pool *top)
