@@ -125,7 +125,7 @@ START_TEST(a_pool_shrinks_after_a_burst)
 {
     tarn_pool *const pool = new_pool(NULL);
     ck_assert_int_eq(tarn_pool_set_limit(pool, 8 * MIB), 0);
-    ck_assert_uint_ge(fill_and_empty(pool, 100), 6 * MIB);
+    ck_assert_uint_ge(fill_and_empty(pool, 100), 5 * MIB); /* checked mode adds red zones */
     ck_assert_uint_le(test_pool_stats(pool).held_bytes, 400 * KIB);
     tarn_pool_destroy(pool);
 }
