@@ -30,7 +30,7 @@ TN_FAST void tn_create_begin_life(tarn_pool *pool, tarn_pool *parent)
  * that, it stays outside and returns NULL. */
 TN_FAST tarn_pool *tn_create_try_warm(struct tn_thread *self, tarn_pool *parent, const void *site)
 {
-    if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_DEMANDING) || !tn_gate_try_enter(self)))
+    if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_DEMANDING) || !tn_gate_try_enter_undiverted(self)))
         return NULL;
     tarn_pool *const pool = tn_warm_pop(self, tn_kind_for(parent, site));
     if (TN_LIKELY(pool))

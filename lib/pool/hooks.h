@@ -60,8 +60,8 @@ struct tn_sampler_hooks {
 
 TN_SHARED const struct tn_sampler_hooks tn_sampler_hooks;
 
-/* The sampler sets this while it runs, and diverts every thread to the general paths. Those mark
- * each pool that they meet as sampled. Any thread reads it. */
+/* The sampler sets this while it runs, and diverts every create and refill to the general paths.
+ * Those mark each pool that they meet as sampled. Any thread reads it. */
 TN_SHARED atomic_bool tn_is_sampling;
 
 static inline bool tn_pool_is_checked(const tarn_pool *pool)

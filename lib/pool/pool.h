@@ -34,7 +34,7 @@ enum tn_pool_flag {
     TN_POOL_INHERITED =
         TN_POOL_CHECKED | TN_POOL_WIPED | TN_POOL_LIMITED | TN_POOL_EXPLICIT | TN_POOL_LAYERED,
 
-    /* Every block that such a pool takes or gives goes by the general path. */
+    /* Every block that such a pool takes comes by the general path. */
     TN_POOL_DEMANDING =
         TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD | TN_POOL_LIMITED
 };

@@ -182,7 +182,7 @@ void *tarn_alloc_slow(tarn_pool *pool, size_t size)
     struct tn_thread *const self = tn_own_thread;
     if (TN_LIKELY(size - 1 < TN_INDEXED_BYTES - sizeof(tarn_memnode) &&
                   !tn_pool_has(pool, TN_POOL_DEMANDING | TN_POOL_EXPLICIT | TN_POOL_FREES) &&
-                  tn_gate_try_enter(self))) {
+                  tn_gate_try_enter_undiverted(self))) {
         const struct plan plan =
             plan_node(pool, sizeof(tarn_memnode) + tn_round_up(size, TARN_ALIGNMENT_BYTES), true);
         tarn_memnode *const node = tn_node_of(tn_cache_pop(tn_cache_of(self), plan.bytes));

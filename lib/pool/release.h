@@ -27,9 +27,11 @@ TN_FAST void tn_release_plain(tarn_pool *pool, bool is_layered)
 {
     struct tn_thread *const self = tn_own_thread;
     const unsigned flags = pool->head.flags;
-    if (TN_UNLIKELY(flags &
-                        (TN_POOL_DEMANDING | TN_POOL_HOLDS_ALLOCATOR | TN_POOL_OWNS_ALLOCATORS) ||
-                    pool->lender != self->number || !tn_gate_try_enter(self))) {
+    /* With no extra, a sampled pool has no sample. */
+    const unsigned general_flags = (TN_POOL_DEMANDING & ~(unsigned)TN_POOL_SAMPLED) |
+                                   TN_POOL_HOLDS_ALLOCATOR | TN_POOL_OWNS_ALLOCATORS;
+    if (TN_UNLIKELY(flags & general_flags || pool->lender != self->number ||
+                    !tn_gate_try_enter(self))) {
         tn_release_generally(pool);
         return;
     }

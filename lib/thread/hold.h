@@ -5,7 +5,7 @@
 
 #include "thread/thread.h"
 
-/* While any of these is set, gates stay fenced. */
+/* While any of these but a diversion is set, gates stay fenced. */
 enum tn_hold {
     TN_HOLD_NO_BARRIER = 1, /* the kernel has none, or ThreadSanitizer cannot see it */
     TN_HOLD_DIVERTED = 2,   /* see tn_threads_divert */

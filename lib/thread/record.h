@@ -5,7 +5,7 @@
  *
  * The owner clears `is_outside`, then loads `signals`; a visitor stores `signals`, then loads
  * `is_outside`. At least one must see the other's store. The visitor pays for that with a barrier
- * on every thread. While any signal is up, the owner orders its two accesses itself. */
+ * on every thread. While the fence is up, the owner orders its two accesses itself. */
 #ifndef TN_THREAD_RECORD_H
 #define TN_THREAD_RECORD_H
 
@@ -19,7 +19,8 @@
 enum tn_signal {
     TN_SIGNAL_FENCE = 1, /* enter by the slow path; the owner lowers it */
     TN_SIGNAL_SHED = 2,  /* a request to shed; whoever has done that lowers it */
-    TN_SIGNAL_VISIT = 4  /* a visitor has the record, and lowers this when done */
+    TN_SIGNAL_VISIT = 4, /* a visitor has the record, and lowers this when done */
+    TN_SIGNAL_DIVERT = 8 /* see tn_threads_divert; the owner changes it, as it lowers the fence */
 };
 
 /* Zeroed, it is a guest's: nobody gets through its gate. */
@@ -37,8 +38,8 @@ TN_FAST void tn_gate_leave(struct tn_thread *self)
     TN_KEEP_ORDER();
 }
 
-/* Fails if any signal is up, or if a signal handler has interrupted the owner inside. */
-TN_FAST bool tn_gate_try_enter(struct tn_thread *self)
+/* Fails if one of `signals` is up, or if a signal handler has interrupted the owner inside. */
+TN_FAST bool tn_gate_try_enter_unless(struct tn_thread *self, unsigned signals)
 {
     /* ThreadSanitizer does not model the kernel's barrier. */
     const memory_order mark = TN_BUILT_FOR_TSAN ? memory_order_seq_cst : memory_order_relaxed;
@@ -47,10 +48,21 @@ TN_FAST bool tn_gate_try_enter(struct tn_thread *self)
         return false;
     atomic_store_explicit(&self->is_outside, false, mark);
     TN_KEEP_ORDER();
-    if (TN_LIKELY(atomic_load_explicit(&self->signals, look) == 0))
+    if (TN_LIKELY((atomic_load_explicit(&self->signals, look) & signals) == 0))
         return true;
     tn_gate_leave(self);
     return false;
+}
+
+TN_FAST bool tn_gate_try_enter(struct tn_thread *self)
+{
+    return tn_gate_try_enter_unless(self, ~(unsigned)TN_SIGNAL_DIVERT);
+}
+
+/* For a fast path that gives a pool new memory. */
+TN_FAST bool tn_gate_try_enter_undiverted(struct tn_thread *self)
+{
+    return tn_gate_try_enter_unless(self, ~0U);
 }
 
 /* The calls below take no lock, and any thread may make them. */

@@ -83,11 +83,14 @@ unsigned tn_thread_number(void)
     return tn_caller.number;
 }
 
-/* Whoever sets a hold raises the fence afterwards, and may have found it still up. */
+/* Whoever changes the holds raises the fence afterwards, and may have found it still up. */
 static void lower_fence(struct tn_thread *own)
 {
-    unsigned fence = TN_SIGNAL_FENCE;
-    if (tn_holds == 0 && atomic_compare_exchange_strong(&own->signals, &fence, 0) && tn_holds != 0)
+    const unsigned holds = tn_holds;
+    unsigned fenced = TN_SIGNAL_FENCE | (own->signals & TN_SIGNAL_DIVERT);
+    if ((holds & ~(unsigned)TN_HOLD_DIVERTED) == 0 &&
+        atomic_compare_exchange_strong(&own->signals, &fenced, holds ? TN_SIGNAL_DIVERT : 0) &&
+        tn_holds != holds)
         own->signals |= TN_SIGNAL_FENCE;
 }
 

@@ -84,7 +84,8 @@ void tn_threads_shed_all(void);
  * request. It waits for nobody. The caller has entered, and is not cut off. */
 void tn_threads_request_shedding(void);
 
-/* Keeps every thread off the fast paths, or lets them back. The terms are those of shedding all. */
+/* Makes tn_gate_try_enter_undiverted fail on every thread, or ends that. The terms are those of
+ * shedding all. */
 void tn_threads_divert(bool is_diverted);
 
 /* Stops every other thread outside, for a fork or the verifier. The caller may go on using tarn. It

@@ -6,7 +6,7 @@
  * is inside. The signals have been settled. */
 static bool try_visit_locked(struct tn_thread *host)
 {
-    unsigned requested = TN_SIGNAL_FENCE | TN_SIGNAL_SHED;
+    unsigned requested = TN_SIGNAL_FENCE | TN_SIGNAL_SHED | (host->signals & TN_SIGNAL_DIVERT);
     if (!atomic_compare_exchange_strong(&host->signals, &requested, requested | TN_SIGNAL_VISIT))
         return true;
     const bool is_outside = host->is_outside;
