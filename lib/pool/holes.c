@@ -31,8 +31,8 @@ bool tn_holes_add(tarn_pool *pool, char *memory, size_t size)
     if (!extra)
         return false;
     tn_pool_set_flags(pool, TN_POOL_GREW, true);
-    tn_pool_count_used(pool,
-                       -tn_min(tn_round_up(size, TARN_ALIGNMENT_BYTES), tn_pool_used_bytes(pool)));
+    /* What follows `size` may be another packed allocation, so any padding stays in use. */
+    tn_pool_count_used(pool, -tn_min(size, tn_pool_used_bytes(pool)));
     list_hole(extra, memory, memory + size);
     return true;
 }
@@ -44,8 +44,9 @@ static void *cut_from_hole(tarn_pool *pool, struct tn_extra *extra, size_t size)
         struct tn_hole *const hole = *link;
         if (bytes_of(hole) >= size) {
             *link = hole->next;
+            tn_pool_count_used(pool,
+                               tn_min(tn_round_up(size, TARN_ALIGNMENT_BYTES), bytes_of(hole)));
             list_hole(extra, (char *)hole + size, hole->end);
-            tn_pool_count_used(pool, tn_round_up(size, TARN_ALIGNMENT_BYTES));
             return hole;
         }
     }

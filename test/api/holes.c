@@ -90,6 +90,21 @@ START_TEST(buffers_that_shared_a_node_are_used_again)
 }
 END_TEST
 
+START_TEST(freeing_packed_bytes_takes_no_others_from_the_count)
+{
+    enum { PACKED_BYTES = 4 * KIB + 1, ROUNDS = 1000 };
+    tarn_pool *const pool = new_pool(NULL);
+    use_memory(pool, MIB, 64);
+    for (size_t i = 0; i < ROUNDS; i++) {
+        const size_t before = test_pool_stats(pool).used_bytes;
+        tarn_free(pool, tarn_alloc_aligned(pool, PACKED_BYTES, 1), PACKED_BYTES);
+        const tarn_pool_stats after = test_pool_stats(pool);
+        ck_assert_uint_ge(after.used_bytes, before);
+        ck_assert_uint_le(after.used_bytes, after.held_bytes);
+    }
+}
+END_TEST
+
 START_TEST(a_clear_forgets_the_holes)
 {
     tarn_pool *const pool = new_pool(NULL);
@@ -121,6 +136,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(reuse, a_stream_holds_little_more_than_is_in_flight, 0,
                         SETTINGS * COUNT_OF(streams));
     tcase_add_loop_test(reuse, buffers_that_shared_a_node_are_used_again, 0, 2);
-    ADD_CASE(suite, "clears", NULL, a_clear_forgets_the_holes);
+    ADD_CASE(suite, "clears", NULL, freeing_packed_bytes_takes_no_others_from_the_count,
+             a_clear_forgets_the_holes);
     return suite;
 }
