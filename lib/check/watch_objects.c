@@ -109,7 +109,7 @@ static void check_slab(tarn_pool *pool, struct tn_slab *slab)
         const bool is_vacant = header & TN_CHUNK_VACANT;
         const size_t length = is_vacant ? tn_header_length(header) : tn_header_stride(header);
         if (length - 1 >= (size_t)(tn_slab_end(slab) - chunk) ||
-            (!is_vacant && tn_header_owner(header) != tn_extra_of(pool)))
+            (!is_vacant && header >> TARN_OBJECT_ADDRESS_SHIFT != (uintptr_t)tn_extra_of(pool)))
             tn_watch_report(
                 pool, (struct tn_fault){.name = "overrun or underrun into the 8 bytes that end",
                                         .address = chunk});
