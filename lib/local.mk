@@ -149,6 +149,7 @@ if BUILD_STATIC
 # merged into one. Only the user of libuuid stays apart, so that most programs need no -luuid.
 archive_objects = $(lib_libcore_la_OBJECTS:.lo=.o)
 all-local: lib/merged.o
+CLEANFILES += lib/merged.o
 lib/merged.o: lib/libtarn.la
 	$(AM_V_GEN)$(CC) $(filter-out -fsanitize%,$(CFLAGS)) -r -nostdlib -o $@ \
 	    $(filter-out %uuid.o,$(archive_objects))
