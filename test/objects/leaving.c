@@ -97,7 +97,9 @@ START_TEST(a_handler_that_jumps_leaves_the_pool_usable)
 }
 END_TEST
 
-/* glibc ends a thread by unwinding its stack, and stops at a frame that has no unwind table. */
+/* glibc ends a thread by unwinding its stack, and stops at a frame that has no unwind table. Other
+ * C libraries do not, and may have no unwinder to link with. */
+#ifdef __GLIBC__
 static void end_thread(void *data)
 {
     pthread_exit(data);
@@ -127,6 +129,7 @@ START_TEST(the_unwinder_passes_through_the_library)
     tarn_pool_destroy(doomed);
 }
 END_TEST
+#endif
 
 Suite *test_suite(void)
 {
@@ -135,6 +138,8 @@ Suite *test_suite(void)
         ADD_CASE(suite, "jumping", NULL, a_cleanup_that_was_run_early_does_not_run_again);
     tcase_add_loop_test(jumping, the_same_call_finishes_a_teardown_that_was_left, 0, 2);
     tcase_add_loop_test(jumping, a_handler_that_jumps_leaves_the_pool_usable, 0, 2);
-    ADD_CASE(suite, "unwinding", TAG_GLIBC, the_unwinder_passes_through_the_library);
+#ifdef __GLIBC__
+    ADD_CASE(suite, "unwinding", NULL, the_unwinder_passes_through_the_library);
+#endif
     return suite;
 }
