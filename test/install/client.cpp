@@ -9,7 +9,7 @@ namespace
 class Greeting
 {
   public:
-    explicit Greeting(const char *text) : text(text)
+    explicit Greeting(const char *words) : text(words)
     {
     }
     ~Greeting()
