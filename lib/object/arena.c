@@ -147,7 +147,12 @@ static void vacate_quick_lists(tarn_pool *pool, struct tn_arena *arena,
 
 static size_t room_under_limits(const tarn_pool *pool)
 {
-    return pool->limit ? tn_limit_leeway(pool->limit).room_bytes : SIZE_MAX;
+    if (!pool->limit)
+        return SIZE_MAX;
+    struct tn_thread *const self = tn_thread_enter();
+    const size_t room_bytes = tn_limit_leeway(pool->limit).room_bytes;
+    tn_thread_leave(self);
+    return room_bytes;
 }
 
 static bool is_tight(const tarn_pool *pool, size_t bytes)

@@ -2,6 +2,7 @@
 
 #include "os/lock.h"
 #include "pool/deep_limit.h"
+#include "thread/thread.h"
 
 static struct tn_lock deep_lock;
 
@@ -39,6 +40,7 @@ TN_SLOW static struct tn_leeway deep_leeway(struct tn_limit *limit)
 
 struct tn_leeway tn_limit_leeway(struct tn_limit *limit)
 {
+    TN_ASSERT_ENTERED();
     return tn_limit_is_deep(limit) ? deep_leeway(limit)
                                    : narrow((struct tn_leeway){SIZE_MAX, SIZE_MAX}, limit);
 }
@@ -109,6 +111,7 @@ static bool transfer_locked(struct tn_limit *from, struct tn_limit *to, size_t b
 
 TN_SLOW bool tn_limit_transfer(struct tn_limit *from, struct tn_limit *to, size_t bytes)
 {
+    TN_ASSERT_ENTERED();
     if (!tn_limit_is_deep(from) && !tn_limit_is_deep(to))
         return transfer_shallow(from, to, bytes);
     if (!lock_deep_limits())
@@ -120,12 +123,14 @@ TN_SLOW bool tn_limit_transfer(struct tn_limit *from, struct tn_limit *to, size_
 
 bool tn_limit_charge(struct tn_limit *limit, size_t bytes)
 {
+    TN_ASSERT_ENTERED();
     return tn_limit_is_deep(limit) ? tn_limit_transfer(NULL, limit, bytes)
                                    : charge_shallow(limit, NULL, bytes);
 }
 
 void tn_limit_refund(struct tn_limit *limit, size_t bytes)
 {
+    TN_ASSERT_ENTERED();
     if (tn_limit_is_deep(limit))
         tn_limit_transfer(limit, NULL, bytes);
     else
@@ -134,6 +139,7 @@ void tn_limit_refund(struct tn_limit *limit, size_t bytes)
 
 size_t tn_limit_held_bytes(struct tn_limit *limit)
 {
+    TN_ASSERT(tn_thread_is_interrupted() || tn_threads_are_stopped());
     if (!tn_limit_is_deep(limit))
         return limit->held_bytes;
     tn_lock(&deep_lock);
@@ -154,6 +160,7 @@ struct tn_limit *tn_limit_outer(struct tn_limit *limit)
 
 void tn_limit_set_max(struct tn_limit *limit, size_t max_bytes)
 {
+    TN_ASSERT_ENTERED();
     if (!tn_limit_is_deep(limit)) {
         limit->max_bytes = max_bytes;
         return;
@@ -165,6 +172,7 @@ void tn_limit_set_max(struct tn_limit *limit, size_t max_bytes)
 
 bool tn_limit_set_outer(struct tn_limit *limit, struct tn_limit *outer)
 {
+    TN_ASSERT_ENTERED();
     if (tn_limit_is_deep(limit)) {
         tn_lock(&deep_lock);
         tn_deep_set_outer(limit, outer);
