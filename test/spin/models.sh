@@ -23,7 +23,7 @@ fail() {
     exit 1
 }
 
-for model in gate.pml siblings.pml; do
+for model in gate.pml siblings.pml pins.pml; do
     spin -a "$model"
     cc -w -DSAFETY -DNOREDUCE -o pan pan.c
     search 0
