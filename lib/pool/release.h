@@ -27,7 +27,7 @@ TN_FAST void tn_release_plain(tarn_pool *pool, bool is_layered)
 {
     struct tn_thread *const self = tn_own_thread;
     const unsigned flags = pool->head.flags;
-    /* With no extra, a sampled pool has no sample. */
+    /* Samples hang on the extra, so a sampled pool that has none needs no more work here. */
     const unsigned general_flags = (TN_POOL_DEMANDING & ~(unsigned)TN_POOL_SAMPLED) |
                                    TN_POOL_HOLDS_ALLOCATOR | TN_POOL_OWNS_ALLOCATORS;
     if (TN_UNLIKELY(flags & general_flags || pool->lender != self->number ||

@@ -16,7 +16,7 @@ bool tn_list_lock(const struct tn_thread *self, struct tarn_children *list, tarn
             if (tn_thread_is_cut_off(self) && ++tries > CUT_OFF_PATIENCE_TURNS)
                 return false;
             tn_os_back_off(&turns);
-        } while (tn_word_load(&list->list) & TN_LIST_LOCKED);
+        } while (tn_list_word(&list->list) & TN_LIST_LOCKED);
     }
     return true;
 }

@@ -62,14 +62,14 @@ TN_FAST unsigned tn_slot_owner(const tarn_pool *parent, unsigned lane)
                                 : TN_LOAD(tn_lanes_of(parent)->lanes[lane].slot_owner);
 }
 
-TN_FAST uintptr_t tn_word_load(const uintptr_t *word)
+TN_FAST uintptr_t tn_list_word(const uintptr_t *word)
 {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }
 
 TN_FAST tarn_pool *tn_slot_of(const struct tarn_children *list)
 {
-    return (tarn_pool *)tn_word_load(&list->slot);
+    return (tarn_pool *)tn_list_word(&list->slot);
 }
 
 TN_FAST void tn_slot_set(struct tarn_children *list, const tarn_pool *pool)
@@ -79,15 +79,15 @@ TN_FAST void tn_slot_set(struct tarn_children *list, const tarn_pool *pool)
 
 TN_FAST tarn_pool *tn_list_newest(const struct tarn_children *list)
 {
-    return (tarn_pool *)(tn_word_load(&list->list) & ~TN_LIST_LOCKED);
+    return (tarn_pool *)(tn_list_word(&list->list) & ~TN_LIST_LOCKED);
 }
 
 /* Any thread may ask. The slot is read first, so a true answer also means that no thread that
  * unlinked a child will touch the lock again. */
 TN_FAST bool tn_children_are_none(const struct tarn_children *list)
 {
-    const uintptr_t slot = tn_word_load(&list->slot);
-    return (slot | tn_word_load(&list->list)) == 0;
+    const uintptr_t slot = tn_list_word(&list->slot);
+    return (slot | tn_list_word(&list->list)) == 0;
 }
 
 /* Whether the program itself keeps other threads off the parent's list, which then needs no lock.

@@ -63,8 +63,10 @@ static struct tn_start loan(size_t bytes)
 static bool may_lend(struct tn_thread *self, size_t kind)
 {
     struct tn_pool_record *const own = tn_pool_record_of(self);
-    if (tn_thread_is_guest(self) || has_credit(own, kind))
-        return !tn_thread_is_guest(self);
+    if (tn_thread_is_guest(self))
+        return false;
+    if (has_credit(own, kind))
+        return true;
     own->kinds[kind].lent_units -= collect(&own->repaid_units_by_kind[kind]);
     own->lent_units -= collect(&own->repaid_units);
     return has_credit(own, kind);

@@ -22,8 +22,7 @@
 
 /* Loans are counted in whole units, which also bounds how many pools can start too small. A kind
  * may have enough out for the requests that one thread interleaves, and a thread for several such
- * kinds.
- */
+ * kinds. */
 #define TN_LOAN_UNIT_BYTES (8 * TN_KIB)
 #define TN_MAX_KIND_UNITS 256U
 #define TN_MAX_THREAD_UNITS 1024U
