@@ -27,11 +27,8 @@ static void set_valid_handle(tarn_cleanup *record, uintptr_t handle)
 static tarn_cleanup *take_idle_record(tarn_pool *pool)
 {
     struct tn_watch *const watch = tn_watch_claim(pool);
-    if (!watch->spare_cleanups && pool->head.cleanups_cancelled >= IDLE_RECORDS &&
-        tn_cleanups_sweep_if_due(pool)) {
-        watch->spare_cleanups = pool->head.spare_cleanups;
-        pool->head.spare_cleanups = NULL;
-    }
+    if (!watch->spare_cleanups && pool->head.cleanups_cancelled >= IDLE_RECORDS)
+        tn_cleanups_sweep_if_due(pool, &watch->spare_cleanups);
     tarn_cleanup *const record = watch->spare_cleanups;
     if (record)
         watch->spare_cleanups = record->next;

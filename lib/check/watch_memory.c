@@ -20,6 +20,7 @@ static void *take_from_new_node(tarn_pool *pool, const struct tn_request *reques
         .size = overhead + request->size,
         .alignment = TARN_ALIGNMENT_BYTES,
         .solo_size = solo_size ? overhead + tn_min(solo_size, TN_MAX_BLOCK_BYTES) : 0,
+        .hidden_bytes = TN_MAX_BLOCK_BYTES, /* so that the window never opens */
         .must_be_zero = request->must_be_zero};
     const size_t used_bytes = tn_pool_used_bytes(pool);
     if (!tn_refill(pool, &outer))

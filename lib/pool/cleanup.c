@@ -9,8 +9,8 @@
  * many steps at most. */
 enum { RECORDS_PER_BLANK = 8 };
 
-/* Makes the blank records of a list spare, and returns how many others there are. */
-static uint32_t sweep_list(struct tarn_pool_head *head, tarn_cleanup **link)
+/* Moves the blank records of a list to `spares`, and returns how many others there are. */
+static uint32_t sweep_list(tarn_cleanup **link, tarn_cleanup **spares)
 {
     uint32_t waiting = 0;
     for (tarn_cleanup *record; (record = *link);) {
@@ -18,23 +18,25 @@ static uint32_t sweep_list(struct tarn_pool_head *head, tarn_cleanup **link)
             link = &record->next;
             waiting++;
         } else {
-            tarn_head_cancel_cleanup(head, link, record);
+            TARN_STORE_IN_ORDER(*link, record->next);
+            TARN_STORE_IN_ORDER(record->next, *spares);
+            TARN_STORE_IN_ORDER(*spares, record);
         }
     }
     return waiting;
 }
 
-bool tn_cleanups_sweep_if_due(tarn_pool *pool)
+void tn_cleanups_sweep_if_due(tarn_pool *pool, tarn_cleanup **spares)
 {
     struct tarn_pool_head *const head = &pool->head;
     if (head->cleanups_cancelled <= head->cleanups_listed / RECORDS_PER_BLANK)
-        return false;
+        return;
     struct tn_extra *const extra = tn_extra_of(pool);
-    const uint32_t waiting =
-        sweep_list(head, &head->cleanups) + (extra ? sweep_list(head, &extra->pre_cleanups) : 0);
-    TARN_STORE(head->cleanups_cancelled, 0);
-    TARN_STORE(head->cleanups_listed, waiting);
-    return true;
+    const uint32_t waiting = sweep_list(&head->cleanups, spares) +
+                             (extra ? sweep_list(&extra->pre_cleanups, spares) : 0);
+    /* In this order the counts are never equal by accident, which would end a teardown early. */
+    TARN_STORE_IN_ORDER(head->cleanups_cancelled, 0);
+    TARN_STORE_IN_ORDER(head->cleanups_listed, waiting);
 }
 
 tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
@@ -43,7 +45,8 @@ tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool)
     tarn_cleanup *record;
     if (tarn_head_take_cleanup(head, &record))
         return record;
-    if (tn_cleanups_sweep_if_due(pool) && tarn_head_take_cleanup(head, &record))
+    tn_cleanups_sweep_if_due(pool, &head->spare_cleanups);
+    if (tarn_head_take_cleanup(head, &record))
         return record;
     return tarn_alloc_slow(pool, sizeof(struct tn_padded_cleanup));
 }

@@ -19,8 +19,8 @@ static inline struct tn_padded_cleanup *tn_cleanup_padded(tarn_cleanup *record)
     return (struct tn_padded_cleanup *)record;
 }
 
-/* Makes the blank records spare, if there are enough to be worth it. */
-bool tn_cleanups_sweep_if_due(tarn_pool *pool);
+/* Moves the blank records to the list `spares`, if there are enough to be worth it. */
+void tn_cleanups_sweep_if_due(tarn_pool *pool, tarn_cleanup **spares);
 
 /* Returns a padded record that is on no list, or fails as an allocation does. */
 TN_LAYER_API tarn_cleanup *tn_cleanup_take_record(tarn_pool *pool);

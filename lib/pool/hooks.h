@@ -6,8 +6,8 @@
 #include "pool/refill.h"
 
 /* Either every pool of a process is checked or none is. A checked pool keeps its window and its
- * list of spare cleanup records empty, so every inline call reaches the library. A hook that finds
- * a fault reports it and aborts. */
+ * list of spare cleanup records empty, even during a call, so every inline call reaches the
+ * library. A hook that finds a fault reports it and aborts. */
 struct tn_checker {
     size_t first_block_bytes;
 

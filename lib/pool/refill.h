@@ -9,7 +9,7 @@ struct tn_request {
     size_t size;
     size_t alignment;    /* a power of two */
     size_t solo_size;    /* if not 0: give it a node of its own, with room for this much */
-    size_t hidden_bytes; /* what the window has beyond its end, for the sampler's sake */
+    size_t hidden_bytes; /* room outside the window, which a new window must exceed too */
     bool must_be_zero;
 };
 

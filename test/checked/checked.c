@@ -4,7 +4,9 @@
 #include "checked/workout.h"
 #include "support/suite.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -202,6 +204,39 @@ START_TEST(cleanup_records_are_used_again)
 }
 END_TEST
 
+static atomic_bool is_user_done;
+
+/* Returns the pool if an inline call could have used it at any moment, and otherwise NULL. */
+static void *look_for_an_opening(void *pool)
+{
+    const struct tarn_pool_head *const head = TARN_HEAD(pool);
+    while (!is_user_done)
+        if (TARN_LOAD(head->spare_cleanups) || TARN_LOAD(head->cursor) != TARN_LOAD(head->end))
+            return pool;
+    return NULL;
+}
+
+/* Otherwise a second thread gets in without the library's knowledge, and is never reported. */
+START_TEST(the_inline_paths_stay_shut_during_a_call)
+{
+    tarn_pool *const pool = tarn_pool_create(NULL);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, look_for_an_opening, pool), 0);
+    int calls = 0;
+    for (int life = 0; life < 1000; life++) {
+        for (int i = 0; i < 200; i++)
+            tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, count_call, &calls));
+        tarn_free(pool, tarn_realloc(pool, tarn_alloc(pool, KIB), KIB, 8 * KIB), 8 * KIB);
+        tarn_object_free(tarn_object_alloc(pool, KIB));
+        tarn_pool_clear(pool);
+    }
+    is_user_done = true;
+    void *opening;
+    pthread_join(thread, &opening);
+    ck_assert_ptr_null(opening);
+}
+END_TEST
+
 START_TEST(a_growing_buffer_seldom_moves)
 {
     tarn_pool *const pool = tarn_pool_create(NULL);
@@ -231,6 +266,7 @@ Suite *test_suite(void)
     /* A tool would report these first. */
     TCase *const faults = tcase_create("faults");
     tcase_add_loop_test(faults, a_misuse_aborts_and_names_the_pool, 0, misuse_count);
+    tcase_add_test(faults, the_inline_paths_stay_shut_during_a_call);
     add_case(suite, faults, TAG_NATIVE);
 
     TCase *const mode = tcase_create("mode");
