@@ -21,6 +21,13 @@ static size_t earlier_longest_given_bytes;
 static size_t least_out_bytes; /* in this epoch */
 static size_t most_out_bytes;
 
+/* The free memory that it takes to serve `bytes` again. Long blocks do not pack: they leave gaps
+ * between one another, and at the ends of mappings. */
+static size_t with_gaps(size_t bytes)
+{
+    return bytes + tn_min(bytes / 2, SIZE_MAX - TN_RESERVE_BYTES - bytes);
+}
+
 size_t tn_budget_ceiling(void)
 {
     return is_fixed ? fixed_ceiling_bytes : tn_min(TN_RESERVE_BYTES + extra_bytes, cap_bytes);
@@ -109,14 +116,14 @@ void tn_budget_note_faulted_locked(size_t bytes, size_t span_bytes, size_t out_b
     earlier_released_bytes -= from_earlier;
     released_bytes -= from_now;
 
-    /* Keeping more than the program has in use could not have saved this fault. */
-    const size_t in_use_bytes = tn_excess(out_bytes, granted_bytes);
-    TN_ADD(extra_bytes, tn_min(from_earlier + from_now, tn_excess(in_use_bytes, extra_bytes)));
+    /* Keeping more than would serve what is in use could not have saved this fault. */
+    const size_t useful_bytes = with_gaps(tn_excess(out_bytes, granted_bytes));
+    TN_ADD(extra_bytes, tn_min(from_earlier + from_now, tn_excess(useful_bytes, extra_bytes)));
 }
 
 static void end_one_epoch_locked(size_t out_bytes)
 {
-    TN_STORE(extra_bytes, tn_min(extra_bytes, most_out_bytes - least_out_bytes));
+    TN_STORE(extra_bytes, tn_min(extra_bytes, with_gaps(most_out_bytes - least_out_bytes)));
     least_out_bytes = most_out_bytes = out_bytes;
     earlier_released_bytes = released_bytes;
     released_bytes = 0;

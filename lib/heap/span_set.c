@@ -100,26 +100,23 @@ struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages
 
 struct tn_span *tn_span_set_longest(const struct tn_span_set *set)
 {
-    struct tn_span *span = set->tree;
-    while (span && span->branch[GREATER])
-        span = span->branch[GREATER];
+    struct tn_span *const span = tn_span_set_next_shorter(set, NULL);
     if (span || !set->lengths_present)
         return span;
     return (struct tn_span *)set->lists[tn_log2(set->lengths_present)];
 }
 
-/* The member that follows `previous` in the tree's order; NULL asks for the first. */
-static const struct tn_span *tree_successor(const struct tn_span *span,
-                                            const struct tn_span *previous)
+struct tn_span *tn_span_set_next_shorter(const struct tn_span_set *set,
+                                         const struct tn_span *previous)
 {
-    const struct tn_span *successor = NULL;
-    while (span) {
-        const bool follows = !previous || side_of(span, previous) == GREATER;
+    struct tn_span *next = NULL;
+    for (struct tn_span *span = set->tree; span;) {
+        const bool follows = !previous || side_of(previous, span) == GREATER;
         if (follows)
-            successor = span;
-        span = span->branch[follows ? LESSER : GREATER];
+            next = span;
+        span = span->branch[follows ? GREATER : LESSER];
     }
-    return successor;
+    return next;
 }
 
 const char *tn_span_set_verify(const struct tn_span_set *set,
@@ -137,7 +134,7 @@ const char *tn_span_set_verify(const struct tn_span_set *set,
         }
     }
     /* A misplaced member is never reached, and so goes missing from the total. */
-    for (const struct tn_span *span = NULL; !fault && (span = tree_successor(set->tree, span));) {
+    for (const struct tn_span *span = NULL; !fault && (span = tn_span_set_next_shorter(set, span));) {
         fault = check_span(span);
         for (unsigned side = LESSER; side <= GREATER; side++)
             if (span->branch[side] && rank_of(span->branch[side]) > rank_of(span))

@@ -26,6 +26,10 @@ struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages
 
 struct tn_span *tn_span_set_longest(const struct tn_span_set *set);
 
+/* Walks the spans that are too long for the lists, longest first. NULL begins and ends the walk. */
+struct tn_span *tn_span_set_next_shorter(const struct tn_span_set *set,
+                                         const struct tn_span *previous);
+
 /* Returns NULL, or the invariant that is broken. `check_span` is asked about each member. */
 const char *tn_span_set_verify(const struct tn_span_set *set,
                                const char *(*check_span)(const struct tn_span *span));

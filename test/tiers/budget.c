@@ -92,14 +92,14 @@ START_TEST(only_memory_that_is_taken_again_raises_the_ceiling)
 }
 END_TEST
 
-START_TEST(the_extra_never_exceeds_what_is_in_use)
+START_TEST(the_extra_never_exceeds_what_is_in_use_by_more_than_half)
 {
     REQUIRE(tn_budget_grant(2 * MIB, 2 * MIB));
     tn_budget_note_released_locked(SIZE_MAX); /* the sum must not wrap */
     tn_budget_note_released_locked(1);
     for (int i = 0; i < 10; i++)
-        fault_in(5 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 3 * MIB);
+        fault_in(6 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 6 * MIB);
 }
 END_TEST
 
@@ -114,7 +114,7 @@ START_TEST(a_release_is_remembered_into_the_next_epoch_only)
 }
 END_TEST
 
-START_TEST(each_epoch_lowers_the_extra_to_its_swing)
+START_TEST(each_epoch_lowers_the_extra_to_half_more_than_its_swing)
 {
     tn_budget_note_released_locked(100 * MIB);
     fault_in(100 * MIB);
@@ -124,7 +124,7 @@ START_TEST(each_epoch_lowers_the_extra_to_its_swing)
     tn_budget_note_demand_locked(90 * MIB);
     tn_budget_note_demand_locked(50 * MIB);
     tn_budget_end_epoch_locked(50 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 40 * MIB);
+    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
 
     tn_budget_end_epoch_locked(50 * MIB);
     ck_assert_uint_eq(extra_bytes(), 0);
@@ -189,9 +189,10 @@ Suite *test_suite(void)
              threads_together_stay_under_the_ceiling);
     ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
              only_memory_that_is_taken_again_raises_the_ceiling,
-             the_extra_never_exceeds_what_is_in_use, each_epoch_lowers_the_extra_to_its_swing,
-             missed_epochs_end_together, ever_longer_spans_are_not_taken_again,
-             credit_comes_out_of_the_reserve_alone, a_cap_binds_until_the_ceiling_is_fixed);
+             the_extra_never_exceeds_what_is_in_use_by_more_than_half,
+             each_epoch_lowers_the_extra_to_half_more_than_its_swing, missed_epochs_end_together,
+             ever_longer_spans_are_not_taken_again, credit_comes_out_of_the_reserve_alone,
+             a_cap_binds_until_the_ceiling_is_fixed);
     ADD_ROUNDS(suite, "memory of releases", NULL, 3,
                a_release_is_remembered_into_the_next_epoch_only);
     return suite;
