@@ -362,11 +362,11 @@ static atomic_bool should_stop;
 static void *restart_until_stopped(void *unused)
 {
     while (!should_stop) {
-        REQUIRE(tarn_profile_start(1000) == 0);
         tn_os_sleep_us(200);
         const struct totals totals = profile_totals();
         REQUIRE(totals.live_bytes <= totals.bytes);
         tarn_profile_stop();
+        REQUIRE(tarn_profile_start(1000) == 0);
     }
     return unused;
 }
@@ -374,10 +374,12 @@ static void *restart_until_stopped(void *unused)
 START_TEST(the_profiler_restarts_while_threads_work)
 {
     tarn_pool *const root = new_pool(NULL);
+    REQUIRE(tarn_profile_start(1000) == 0);
     const pthread_t controller = start_thread(restart_until_stopped, NULL);
     run_in_threads(3, reuse_a_pool, root);
     should_stop = true;
     join_thread(controller);
+    tarn_profile_stop();
     tarn_pool_destroy(root);
     ck_assert_double_eq(profile_totals().live_bytes, 0);
     require_nothing_held();
