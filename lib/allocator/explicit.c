@@ -25,15 +25,6 @@ TN_FAST void count_cached(struct tn_thread *self, size_t bytes)
         guests_allocator_bytes += bytes;
 }
 
-size_t tn_explicit_free_bytes(void)
-{
-    size_t bytes = guests_allocator_bytes;
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
-        bytes += TN_LOAD(tn_thread_cache_of(record)->allocator_bytes);
-    /* Threads that run meanwhile can make the sum negative. */
-    return bytes > PTRDIFF_MAX ? 0 : bytes;
-}
-
 const _Atomic size_t *tn_explicit_guests_counter(void)
 {
     return &guests_allocator_bytes;
@@ -281,5 +272,7 @@ const char *tn_explicit_verify_all(size_t *quota_bytes)
         *quota_bytes += allocator->cache.quota_bytes;
         free_bytes += tn_cache_free_bytes(&allocator->cache);
     }
-    return free_bytes == tn_explicit_free_bytes() ? NULL : "the allocators' total is wrong";
+    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+        free_bytes -= TN_LOAD(tn_thread_cache_of(record)->allocator_bytes);
+    return free_bytes == guests_allocator_bytes ? NULL : "the allocators' total is wrong";
 }

@@ -55,11 +55,8 @@ void tn_explicit_give(struct tn_thread *self, tarn_allocator *allocator, struct 
 /* Sheds every allocator, one at a time. */
 void tn_explicit_shed_all(struct tn_thread *self);
 
-/* What all allocators cache together. It reads counters, and any thread may call it from outside.
- */
-size_t tn_explicit_free_bytes(void);
-
-/* The part of that sum which is in no thread's record, for a reader in another process. */
+/* What all allocators cache together is the sum of each record's allocator_bytes and this. Any
+ * thread may read it. */
 const _Atomic size_t *tn_explicit_guests_counter(void);
 
 /* Adds their quotas to `*quota_bytes`, and returns NULL or the invariant that is broken. Every
