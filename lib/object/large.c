@@ -2,6 +2,7 @@
 
 #include "object/arena.h"
 #include "pool/hooks.h"
+#include "pool/resize.h"
 #include "pool/sizing.h"
 
 _Static_assert(TARN_LARGE_OBJECT_OFFSET == sizeof(tarn_memnode) + TN_LARGE_PREFIX_BYTES,
@@ -63,6 +64,6 @@ char *tn_large_resize(tarn_pool *pool, char *object, size_t size)
         tn_poison_allow(memory, TN_LARGE_PREFIX_BYTES);
     return object_in(
         pool,
-        tarn_realloc(pool, memory, TN_LARGE_PREFIX_BYTES + old_size, TN_LARGE_PREFIX_BYTES + size),
+        tn_resize(pool, memory, TN_LARGE_PREFIX_BYTES + old_size, TN_LARGE_PREFIX_BYTES + size),
         size);
 }

@@ -15,7 +15,7 @@ void tn_large_give(tarn_pool *pool, char *object);
 /* Whether tn_large_resize would serve as well as a move to a new object. */
 bool tn_large_suits(tarn_pool *pool, char *object, size_t size);
 
-/* Returns the object at its new place, or fails as an allocation does. */
+/* Returns the object at its new place, or NULL with nothing reported. */
 char *tn_large_resize(tarn_pool *pool, char *object, size_t size);
 
 static inline size_t tn_large_size(const char *object)

@@ -177,8 +177,10 @@ TN_SLOW static void *resize_generally(tarn_pool *pool, void *object, size_t size
     const struct object old = identify(object, "realloc of a freed object");
     if (old.pool != pool)
         report_slip(object, "realloc of another pool's object");
-    if (is_large(old) && tn_large_suits(pool, object, size))
-        return tn_large_resize(pool, object, size);
+    if (is_large(old) && tn_large_suits(pool, object, size)) {
+        char *const resized = tn_large_resize(pool, object, size);
+        return resized ? resized : tn_pool_fail(pool, size);
+    }
     if (is_large(old) || !small_suits(old, size)) {
         char *const moved = move(old, size);
         if (moved || size > old.size)

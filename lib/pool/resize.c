@@ -1,4 +1,6 @@
 /* Resizing and freeing single allocations. */
+#include "pool/resize.h"
+
 #include "pool/holes.h"
 #include "pool/hooks.h"
 #include "pool/nodes.h"
@@ -154,10 +156,8 @@ static void resize_in_node(tarn_pool *pool, tarn_memnode *node, void *memory, si
     }
 }
 
-void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+void *tn_resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
 {
-    if (!memory)
-        return tarn_alloc(pool, new_size);
     tn_pool_check_use(pool);
     if (tn_pool_wipes_unchecked(pool) && new_size < old_size)
         tn_wipe((char *)memory + new_size, old_size - new_size);
@@ -179,11 +179,19 @@ void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t n
             tarn_free(pool, memory, old_size);
         }
         if (moved || new_size > capacity)
-            return moved ? moved : tn_pool_fail(pool, new_size);
+            return moved;
     }
     if (is_checked)
         tn_checker.resize(pool, memory, old_size, new_size);
     if (node)
         resize_in_node(pool, node, memory, old_size, new_size);
     return memory;
+}
+
+void *tarn_realloc_slow(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
+{
+    if (!memory)
+        return tarn_alloc(pool, new_size);
+    void *const resized = tn_resize(pool, memory, old_size, new_size);
+    return resized ? resized : tn_pool_fail(pool, new_size);
 }

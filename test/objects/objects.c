@@ -61,7 +61,7 @@ START_TEST(a_failure_is_reported_once_and_keeps_the_object)
         for (size_t k = 0; k < COUNT_OF(refused); k++) {
             oom_record.calls = 0;
             REQUIRE_FAILS(tarn_object_realloc(pool, object, refused[k]), NULL, ENOMEM);
-            REQUIRE(oom_record.calls == 1 && oom_record.size >= refused[k]);
+            REQUIRE(oom_record.calls == 1 && oom_record.size == refused[k]);
             REQUIRE(is_filled(object, sizes[i], 7));
         }
         tarn_object_free(object);
