@@ -66,7 +66,6 @@ TN_SLOW static void tear_down(tarn_pool *pool, bool is_destroyed)
 void apr_pool_destroy(apr_pool_t *p)
 {
     tarn_pool *const pool = tn_from_apr(p);
-    tn_siblings_prefetch(pool);
     if (!tn_tear_down_leaf(pool, true, &manner))
         tear_down(pool, true);
     release(pool);

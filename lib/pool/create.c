@@ -5,17 +5,6 @@
 #include "pool/layer.h"
 #include "pool/nodes.h"
 
-/* A header, and the first few objects. */
-#define PREFETCHED_BYTES 384U
-
-/* A block that another thread has used arrives slowly, and a lock waits for every store to it. */
-TN_FAST void prefetch_next_block(struct tn_thread *self, size_t bytes)
-{
-    const char *const next = (char *)tn_cache_of(self)->free[tn_bin_of(bytes)];
-    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += TN_CACHE_LINE_BYTES)
-        __builtin_prefetch((void *)((uintptr_t)next + offset), 1);
-}
-
 /* Returns a header that is as a warm pool's, or NULL. */
 TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_t kind)
 {
@@ -31,7 +20,6 @@ TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_
             return NULL;
         start.first_bytes = request.bytes;
     }
-    prefetch_next_block(*self, start.first_bytes);
     tarn_pool *const pool = block;
     pool->head.cleanups = NULL;
     pool->head.children = (struct tarn_children){0};

@@ -206,16 +206,6 @@ TN_FAST bool tn_siblings_try_add(const struct tn_thread *self, tarn_pool *parent
     return true;
 }
 
-/* Where pools pile up, their neighbours are far out in memory, and can arrive while the cleanups
- * run. The caller is outside its gate; a link that is stale does no harm. */
-TN_FAST void tn_siblings_prefetch(const tarn_pool *pool)
-{
-    if (TN_LIKELY(pool->loan_units > 0))
-        return;
-    __builtin_prefetch((void *)((uintptr_t)TARN_LOAD(pool->older) + offsetof(tarn_pool, newer)), 1);
-    __builtin_prefetch((void *)((uintptr_t)TARN_LOAD(pool->newer) + offsetof(tarn_pool, older)), 1);
-}
-
 /* Unlinks a pool unless its list is locked. */
 TN_FAST bool tn_siblings_try_remove(const struct tn_thread *self, const tarn_pool *pool)
 {

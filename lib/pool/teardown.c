@@ -23,7 +23,6 @@ void tarn_pool_destroy(tarn_pool *pool)
 {
     if (TN_UNLIKELY(!pool))
         return;
-    tn_siblings_prefetch(pool);
     if (TN_LIKELY(tn_tear_down_leaf(pool, true, &native)))
         tn_release_plain(pool, false);
     else
