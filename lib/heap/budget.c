@@ -38,6 +38,11 @@ size_t tn_budget_dirty_ceiling(void)
     return is_fixed ? fixed_ceiling_bytes : tn_min(TN_RESERVE_BYTES, cap_bytes);
 }
 
+size_t tn_budget_extra(void)
+{
+    return tn_excess(tn_budget_ceiling(), tn_budget_dirty_ceiling());
+}
+
 void tn_budget_cap(size_t bytes)
 {
     cap_bytes = bytes;

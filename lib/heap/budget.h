@@ -22,6 +22,9 @@ size_t tn_budget_ceiling(void);
  * of it. Caches should leave the page heap a quarter, or its every give needs a system call. */
 size_t tn_budget_dirty_ceiling(void);
 
+/* The rest of the ceiling. */
+size_t tn_budget_extra(void);
+
 void tn_budget_fix_ceiling(size_t bytes);
 
 /* Bounds both ceilings for as long as none is fixed; SIZE_MAX lifts the bound. The caller then

@@ -41,11 +41,6 @@ size_t tn_eviction_dirty_share(void)
     return tn_excess(tn_budget_dirty_ceiling(), tn_budget_granted());
 }
 
-size_t tn_eviction_lazy_share(void)
-{
-    return tn_excess(tn_budget_ceiling(), tn_budget_dirty_ceiling());
-}
-
 /* Narrows a shelved span to its last `bytes`, or else takes it whole. Advice on part of a huge page
  * splits it for good, so where the step allows, the cut is widened to their boundaries. */
 static void cut_victim_locked(struct tn_span *span, size_t bytes, bool spares_huge_pages)
@@ -68,10 +63,10 @@ static void cut_victim_locked(struct tn_span *span, size_t bytes, bool spares_hu
 static struct victim pick_locked(const struct pass *pass)
 {
     const size_t excess = tn_shelf_bytes(pass->shelf) - pass->share_bytes + pass->step_bytes;
-    const size_t room = pass->may_be_lazy
-                            ? tn_excess(tn_eviction_lazy_share(),
-                                        tn_shelf_bytes(TN_SPAN_LAZY) + becoming_lazy_bytes)
-                            : 0;
+    const size_t room =
+        pass->may_be_lazy
+            ? tn_excess(tn_budget_extra(), tn_shelf_bytes(TN_SPAN_LAZY) + becoming_lazy_bytes)
+            : 0;
     struct tn_span *const span = tn_span_set_longest(tn_shelf(pass->shelf));
     const bool fits = tn_min(excess, tn_span_bytes(span)) <= room;
     cut_victim_locked(span, fits ? excess : excess - room, pass->step_bytes >= TN_HUGE_PAGE_BYTES);
@@ -189,8 +184,7 @@ void tn_evict_most_dirty_locked(void)
 
 void tn_evict_lazy_locked(void)
 {
-    run_and_tidy_locked(
-        &(struct pass){.shelf = TN_SPAN_LAZY, .share_bytes = tn_eviction_lazy_share()});
+    run_and_tidy_locked(&(struct pass){.shelf = TN_SPAN_LAZY, .share_bytes = tn_budget_extra()});
 }
 
 size_t tn_evict_all_locked(void)

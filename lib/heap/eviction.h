@@ -12,9 +12,9 @@
  * A ceiling under the reserve has a smaller step. */
 #define TN_EVICTION_STEP_BYTES (2 * TN_MIB)
 
-/* The dirty bytes that the page heap may keep, and the lazy ones. These need no lock. */
+/* The dirty bytes that the page heap may keep; its share of lazy ones is the extra. This needs no
+ * lock. */
 size_t tn_eviction_dirty_share(void);
-size_t tn_eviction_lazy_share(void);
 
 /* These bring the dirty shelf, or the lazy one, within its share. */
 void tn_evict_dirty_locked(void);

@@ -188,7 +188,7 @@ bool tn_pages_could_fit_after_trim(size_t bytes)
 void tn_pages_settle(void)
 {
     if (tn_shelves_dirty_bytes() <= tn_eviction_dirty_share() &&
-        tn_shelf_bytes(TN_SPAN_LAZY) <= tn_eviction_lazy_share() && !tn_regions_owe_unmapping())
+        tn_shelf_bytes(TN_SPAN_LAZY) <= tn_budget_extra() && !tn_regions_owe_unmapping())
         return;
     tn_shelves_lock();
     tn_evict_dirty_locked();

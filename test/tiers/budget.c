@@ -1,6 +1,7 @@
 /* The ceiling on free memory. The tests play the page heap's part. */
 #include "heap/budget.h"
 #include "heap/block.h"
+#include "heap/quota.h"
 #include "tiers/fixture.h"
 
 START_TEST(grants_agree_with_a_model)
@@ -62,11 +63,6 @@ START_TEST(an_epoch_ends_for_one_caller)
 }
 END_TEST
 
-static size_t extra_bytes(void)
-{
-    return tn_budget_ceiling() - TN_RESERVE_BYTES;
-}
-
 /* The program takes `bytes` from the kernel, and frees them. */
 static void fault_in(size_t bytes)
 {
@@ -79,11 +75,11 @@ START_TEST(only_memory_that_is_taken_again_raises_the_ceiling)
 {
     fault_in(100 * MIB);
     tn_budget_note_released_locked(60 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 0);
+    ck_assert_uint_eq(tn_budget_extra(), 0);
     fault_in(100 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 60 * MIB);
     fault_in(100 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 60 * MIB);
 
     tn_budget_fix_ceiling(MIB);
     tn_budget_note_released_locked(60 * MIB);
@@ -99,7 +95,30 @@ START_TEST(the_extra_never_exceeds_what_is_in_use_by_more_than_half)
     tn_budget_note_released_locked(1);
     for (int i = 0; i < 10; i++)
         fault_in(6 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 6 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 6 * MIB);
+}
+END_TEST
+
+/* What a crowd of caches can reserve between them. They give it up again. */
+static size_t quotas_of_a_crowd(void)
+{
+    while (tn_quota_widen(0, KIB, 16 * KIB) > 0)
+        continue;
+    const size_t bytes = tn_budget_granted();
+    tn_budget_repay(bytes);
+    return tn_round_up(bytes, 16 * KIB);
+}
+
+START_TEST(caches_make_way_while_demand_swings)
+{
+    ck_assert_uint_eq(quotas_of_a_crowd(), 12 * MIB);
+    tn_budget_note_released_locked(100 * MIB);
+    fault_in(2 * MIB);
+    ck_assert_uint_eq(quotas_of_a_crowd(), 10 * MIB);
+    fault_in(50 * MIB);
+    ck_assert_uint_eq(quotas_of_a_crowd(), 4 * MIB);
+    tn_budget_fix_ceiling(64 * MIB);
+    ck_assert_uint_eq(quotas_of_a_crowd(), 48 * MIB);
 }
 END_TEST
 
@@ -110,7 +129,7 @@ START_TEST(a_release_is_remembered_into_the_next_epoch_only)
         tn_budget_end_epoch_locked(0);
     fault_in(80 * MIB);
     fault_in(80 * MIB);
-    ck_assert_uint_eq(extra_bytes(), _i < 2 ? 50 * MIB : 0);
+    ck_assert_uint_eq(tn_budget_extra(), _i < 2 ? 50 * MIB : 0);
 }
 END_TEST
 
@@ -119,15 +138,15 @@ START_TEST(each_epoch_lowers_the_extra_to_half_more_than_its_swing)
     tn_budget_note_released_locked(100 * MIB);
     fault_in(100 * MIB);
     tn_budget_end_epoch_locked(70 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 100 * MIB);
 
     tn_budget_note_demand_locked(90 * MIB);
     tn_budget_note_demand_locked(50 * MIB);
     tn_budget_end_epoch_locked(50 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 60 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 60 * MIB);
 
     tn_budget_end_epoch_locked(50 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 0);
+    ck_assert_uint_eq(tn_budget_extra(), 0);
 }
 END_TEST
 
@@ -138,12 +157,12 @@ START_TEST(missed_epochs_end_together)
     fault_in(100 * MIB);
     REQUIRE(tn_budget_epoch_is_over(3 * TN_EPOCH_MS - 1));
     tn_budget_end_epoch_locked(0);
-    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 100 * MIB);
 
     fault_in(100 * MIB);
     REQUIRE(tn_budget_epoch_is_over(5 * TN_EPOCH_MS - 1));
     tn_budget_end_epoch_locked(0);
-    ck_assert_uint_eq(extra_bytes(), 0);
+    ck_assert_uint_eq(tn_budget_extra(), 0);
 }
 END_TEST
 
@@ -152,9 +171,9 @@ START_TEST(ever_longer_spans_are_not_taken_again)
     tn_budget_note_given_locked(50 * MIB);
     tn_budget_note_released_locked(50 * MIB);
     tn_budget_note_faulted_locked(75 * MIB, 75 * MIB, 75 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 0);
+    ck_assert_uint_eq(tn_budget_extra(), 0);
     tn_budget_note_faulted_locked(50 * MIB, 50 * MIB, 125 * MIB);
-    ck_assert_uint_eq(extra_bytes(), 50 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 50 * MIB);
 }
 END_TEST
 
@@ -174,7 +193,7 @@ START_TEST(a_cap_binds_until_the_ceiling_is_fixed)
     tn_budget_cap(20 * MIB);
     REQUIRE(tn_budget_ceiling() == 20 * MIB && tn_budget_dirty_ceiling() == TN_RESERVE_BYTES);
     tn_budget_cap(SIZE_MAX);
-    ck_assert_uint_eq(extra_bytes(), 100 * MIB);
+    ck_assert_uint_eq(tn_budget_extra(), 100 * MIB);
     tn_budget_cap(MIB);
     REQUIRE(tn_budget_ceiling() == MIB && tn_budget_dirty_ceiling() == MIB);
     tn_budget_fix_ceiling(50 * MIB);
@@ -190,6 +209,7 @@ Suite *test_suite(void)
     ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
              only_memory_that_is_taken_again_raises_the_ceiling,
              the_extra_never_exceeds_what_is_in_use_by_more_than_half,
+             caches_make_way_while_demand_swings,
              each_epoch_lowers_the_extra_to_half_more_than_its_swing, missed_epochs_end_together,
              ever_longer_spans_are_not_taken_again, credit_comes_out_of_the_reserve_alone,
              a_cap_binds_until_the_ceiling_is_fixed);
