@@ -169,7 +169,7 @@ TN_FAST bool tn_siblings_try_slot(const struct tn_thread *self, tarn_pool *paren
 {
     struct tarn_children *const list = tn_children_of(parent, lane);
     if (TN_UNLIKELY(tn_slot_owner(parent, lane) != self->number || tn_slot_of(list) ||
-                    pool->head.flags & TN_POOL_LAYERED))
+                    tn_pool_has(parent, TN_POOL_LAYERED)))
         return false;
     pool->lane = (uint8_t)lane;
     pool->older = NULL;
