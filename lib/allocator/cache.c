@@ -28,12 +28,16 @@ static tarn_memnode *unlink_node(struct tn_cache *cache, struct tn_block **link,
     return node;
 }
 
-tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request)
+static void lower_quota(struct tn_cache *cache, size_t bytes)
 {
-    if (request->bytes <= TN_INDEXED_BYTES) {
-        struct tn_block **const bin = &cache->free[tn_bin_of(request->bytes)];
-        return *bin ? unlink_node(cache, bin, request->bytes) : NULL;
-    }
+    TN_SUBTRACT(cache->quota_bytes, bytes);
+    TN_SUBTRACT(cache->room_bytes, bytes);
+    tn_budget_repay(bytes);
+}
+
+/* The link to the node of free[0] that fits best, or NULL. */
+static struct tn_block **find_larger(struct tn_cache *cache, const struct tn_node_request *request)
+{
     size_t most_bytes = request->bytes + (request->is_exact ? 0 : request->bytes / 4);
     struct tn_block **best = NULL;
     struct tn_block **link = &cache->free[0];
@@ -44,7 +48,31 @@ tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request
             most_bytes = bytes - 1;
         }
     }
-    return best ? unlink_node(cache, best, bytes_in_bin(0, *best)) : NULL;
+    return best;
+}
+
+TN_SLOW static tarn_memnode *take_larger(struct tn_cache *cache,
+                                         const struct tn_node_request *request,
+                                         struct tn_block **evicted)
+{
+    struct tn_block **const best = request->pages.must_be_zero ? NULL : find_larger(cache, request);
+    if (best)
+        return unlink_node(cache, best, bytes_in_bin(0, *best));
+    for (struct tn_block **const bin = &cache->free[0]; *bin;) {
+        const size_t bytes = bytes_in_bin(0, *bin);
+        tn_chain_push(evicted, &unlink_node(cache, bin, bytes)->block);
+        lower_quota(cache, bytes);
+    }
+    return NULL;
+}
+
+tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request,
+                            struct tn_block **evicted)
+{
+    if (request->bytes > TN_INDEXED_BYTES)
+        return take_larger(cache, request, evicted);
+    struct tn_block **const bin = &cache->free[tn_bin_of(request->bytes)];
+    return *bin && !request->pages.must_be_zero ? unlink_node(cache, bin, request->bytes) : NULL;
 }
 
 bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free)
@@ -79,9 +107,7 @@ void tn_cache_narrow(struct tn_cache *cache, size_t quota_bytes, struct tn_block
 {
     const size_t excess = tn_excess(TN_LOAD(cache->quota_bytes), quota_bytes);
     tn_cache_evict(cache, excess, evicted);
-    TN_SUBTRACT(cache->quota_bytes, excess);
-    TN_SUBTRACT(cache->room_bytes, excess);
-    tn_budget_repay(excess);
+    lower_quota(cache, excess);
 }
 
 void tn_chain_give_to_heap(struct tn_block *chain)

@@ -79,8 +79,12 @@ static inline size_t tn_cache_free_bytes(const struct tn_cache *cache)
     return tn_excess(TN_LOAD(cache->quota_bytes), TN_LOAD(cache->room_bytes));
 }
 
-/* A node for a request of any size, or NULL. It is never more than a quarter too large. */
-tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request);
+/* A node for a request of any size, or NULL. It is never more than a quarter too large.
+ *
+ * If none in free[0] will do, they all go to `evicted`, and their quota with them. The caller gives
+ * them to the heap before it asks there: joined, they can serve any size. */
+tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request,
+                            struct tn_block **evicted);
 
 /* Widens the quota until there is room for `bytes`, if `max_free` and the ceiling allow. The caller
  * then calls tn_pages_give or tn_pages_settle. */

@@ -184,11 +184,15 @@ tarn_memnode *tn_explicit_take(struct tn_thread *self, tarn_allocator *allocator
         return NULL;
     tn_spin_lock(&allocator->lock);
     allocator->references += references;
-    tarn_memnode *const node =
-        request->pages.must_be_zero ? NULL : tn_cache_take(&allocator->cache, request);
+    struct tn_block *evicted = NULL;
+    tarn_memnode *const node = tn_cache_take(&allocator->cache, request, &evicted);
     tn_spin_unlock(&allocator->lock);
     if (node)
         count_cached(self, -tn_node_bytes(node));
+    for (struct tn_block *block = evicted; block; block = block->next)
+        count_cached(self, -tn_node_bytes(tn_node_of(block)));
+    if (TN_UNLIKELY(evicted))
+        tn_chain_give_to_heap(evicted);
     return node;
 }
 

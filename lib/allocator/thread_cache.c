@@ -53,7 +53,7 @@ static void prepare_for_miss(struct tn_thread *self, size_t bytes, bool is_batch
     const size_t retaken_bytes = tn_min(bytes, own->overflow_bytes);
     own->overflow_bytes -= retaken_bytes;
     own->earned_bytes = tn_min(own->earned_bytes + retaken_bytes, MOST_EARNED_BYTES);
-    const bool is_minor = bytes <= TN_LOAD(own->cache.quota_bytes) / 2;
+    const bool is_minor = bytes <= tn_min(TN_LOAD(own->cache.quota_bytes) / 2, TN_INDEXED_BYTES);
     if (!(is_minor || is_batch) || tn_thread_cache_make_room(self, bytes) || !is_minor)
         return;
     struct tn_block *evicted = NULL;
@@ -92,8 +92,10 @@ static struct tn_block *fetch_pages(struct tn_thread *self, struct tn_node_reque
 tarn_memnode *tn_thread_cache_take(struct tn_thread *self, struct tn_node_request *request)
 {
     TN_ASSERT_ENTERED();
-    tarn_memnode *node =
-        request->pages.must_be_zero ? NULL : tn_cache_take(tn_cache_of(self), request);
+    struct tn_block *evicted = NULL;
+    tarn_memnode *node = tn_cache_take(tn_cache_of(self), request, &evicted);
+    if (evicted)
+        tn_chain_give_to_heap(evicted);
     if (node || (tn_thread_is_cut_off(self) && tn_lock_is_any_held()))
         return node;
     node = tn_node_of(request->bytes < TN_PAGE_BYTES ? fetch_batch(self, request->bytes)

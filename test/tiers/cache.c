@@ -76,8 +76,15 @@ static void check_take(struct tn_node_request request)
     for (size_t i = 0; i < NODES; i++)
         if (model[i].bytes >= request.bytes)
             best_bytes = tn_min(best_bytes, model[i].bytes);
-    tarn_memnode *const node = tn_cache_take(&cache, &request);
+    const size_t room_bytes = cache.room_bytes;
+    struct tn_block *evicted = NULL;
+    tarn_memnode *const node = tn_cache_take(&cache, &request, &evicted);
     REQUIRE((node != NULL) == (best_bytes <= most_bytes));
+    if (!node && request.bytes > TN_INDEXED_BYTES)
+        REQUIRE(!cache.free[0] && cache.room_bytes == room_bytes);
+    else
+        REQUIRE(!evicted);
+    retire(evicted);
     if (node) {
         REQUIRE(tn_node_bytes(node) == best_bytes);
         node->block.next = NULL;
