@@ -22,25 +22,11 @@
 enum {
     /* The spans of a chain that one hold of the lock takes back: a few microseconds' work. */
     SPANS_PER_HOLD = 32,
-    /* How far back from a kept span a run of neighbours may begin. */
-    RUN_LEAD_SPANS = 4,
     /* A search for a run tries one span for so many of its pages, which costs far less than their
      * faults; and no more than makes a short hold of the lock. */
     PAGES_PER_RUN_TRIED = 16,
     MAX_RUNS_TRIED = 32
 };
-
-/* The first of a run of neighbours around `span`, if they have `pages` between them. */
-static struct tn_span *run_around_locked(struct tn_span *span, size_t pages)
-{
-    for (unsigned count = 0; count < RUN_LEAD_SPANS; count++) {
-        struct tn_span *const previous = tn_shelves_at_locked(span->first_page - 1);
-        if (!previous || previous->state == TN_SPAN_RETURNED)
-            break;
-        span = previous;
-    }
-    return tn_shelves_reach_locked(span, pages) ? span : NULL;
-}
 
 /* Eviction leaves a long block in parts on different shelves, so this looks for a run around the
  * longest spans of one. */
@@ -49,7 +35,7 @@ static struct tn_span *find_run_locked(enum tn_span_state shelf, size_t pages)
     struct tn_span *span = tn_span_set_longest(tn_shelf(shelf));
     for (size_t left = tn_min(1 + pages / PAGES_PER_RUN_TRIED, MAX_RUNS_TRIED); span && left > 0;
          left--) {
-        struct tn_span *const first = run_around_locked(span, pages);
+        struct tn_span *const first = tn_shelves_run_around_locked(span, pages);
         if (first)
             return first;
         span = tn_span_set_next_shorter(tn_shelf(shelf), span);
@@ -120,7 +106,7 @@ struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
         /* Lazy pages would have been released to clear them, so keeping some would not have paid.
          */
         if (!request->must_be_zero || bytes <= MAX_WRITTEN_ZERO_BYTES)
-            tn_budget_note_faulted_locked(makeup.returned_bytes, bytes, tn_shelves.out_bytes);
+            tn_evict_for_faults_locked(span, makeup.returned_bytes);
         tn_evict_dirty_locked(); /* a huge page or a locked region adds dirty memory */
     }
     tn_shelves_unlock();

@@ -23,9 +23,8 @@ struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
 void tn_pages_give(struct tn_block *chain);
 
 /* Makes the whole span that begins at `start` `pages` long, and returns where it now begins. It
- * keeps its contents, and two copies of them are never resident. Returns NULL, with nothing
- * changed, if memory is exhausted, or if the span is short and copying it to free pages is cheaper
- * than faulting new ones in. */
+ * keeps its contents, and moving them adds nothing to resident memory. Returns NULL, with nothing
+ * changed, if memory is exhausted. */
 void *tn_pages_resize(void *start, size_t pages);
 
 /* Makes two whole spans of the one that begins at `start`, the first `pages` long. It fails if

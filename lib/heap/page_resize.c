@@ -1,5 +1,4 @@
-/* Changes the length of a span that is handed out. The pages that a buffer takes as it grows are
- * not reported to the budget as faults: keeping free memory would not have saved them. */
+/* Changes the length of a span that is handed out. */
 #include "heap/budget.h"
 #include "heap/eviction.h"
 #include "heap/page_heap.h"
@@ -12,19 +11,19 @@
 
 #include <string.h>
 
-/* Up to this length a span is better copied to dirty pages, if there are any, than remapped. */
-#define MAX_COPIED_BYTES (2 * TN_MIB)
-
 /* A shorter span is not worth the hole that remapping it leaves. */
 #define MIN_REMAPPED_BYTES (256 * TN_KIB)
 
 /* A span that the kernel cannot move is copied in such pieces, each released before the next. */
 #define COPY_PIECE_BYTES TN_HUGE_PAGE_BYTES
 
-static void note_growth_locked(size_t pages)
+/* The span has gained `pages`, of which `faulted_bytes` come from the kernel. It may drop the
+ * lock. */
+static void note_growth_locked(const struct tn_span *span, size_t pages, size_t faulted_bytes)
 {
     TN_ADD(tn_shelves.out_bytes, pages << TN_PAGE_SHIFT);
     tn_budget_note_demand_locked(tn_shelves.out_bytes);
+    tn_evict_for_faults_locked(span, faulted_bytes);
 }
 
 static void note_shrinkage_locked(size_t pages)
@@ -72,13 +71,14 @@ static bool extend_locked(struct tn_span *span, size_t pages)
     struct tn_span *next = tn_shelves_at_locked(tn_span_end(span));
     if (!next || !tn_shelves_reach_locked(next, added_pages))
         return false;
-    next = tn_shelves_claim_locked(next, added_pages, &(struct tn_makeup){0});
+    struct tn_makeup makeup = {0};
+    next = tn_shelves_claim_locked(next, added_pages, &makeup);
     if (!next)
         return false;
     tn_shelves_discard_locked(next);
     tn_span_place(span, span->first_page, pages);
     tn_page_map_cover(span);
-    note_growth_locked(added_pages);
+    note_growth_locked(span, added_pages, makeup.returned_bytes);
     return true;
 }
 
@@ -116,27 +116,56 @@ static void *remap(struct tn_span *span, size_t pages)
     if (start)
         tn_leak_note_roots(start, bytes);
     tn_shelves_lock();
-    if (start) {
-        note_growth_locked(pages - span->pages);
+    const size_t added_pages = pages - span->pages;
+    if (start)
         tn_span_place(span, tn_page_of(start), pages);
-    }
     tn_shelves_adopt_locked(span);
     tn_shelves_hand_out_locked(span, TN_SPAN_WHOLE);
+    if (start)
+        note_growth_locked(span, added_pages, added_pages << TN_PAGE_SHIFT);
     tn_shelves_unlock();
     return start;
+}
+
+/* Hands out `pages` from `first` on, which may be NULL, as the new place of a span that grows. */
+static struct tn_span *claim_target_locked(struct tn_span *first, size_t pages)
+{
+    struct tn_span *const target =
+        first ? tn_shelves_claim_locked(first, pages, &(struct tn_makeup){0}) : NULL;
+    if (target) {
+        tn_shelves_hand_out_locked(target, TN_SPAN_WHOLE);
+        TN_ADD(tn_shelves.out_bytes, tn_span_bytes(target));
+    }
+    return target;
+}
+
+/* Where free memory that is resident anyway has room for `pages`, or NULL. The longest span leaves
+ * the most room to go on growing. */
+static struct tn_span *find_resident_locked(size_t pages)
+{
+    struct tn_span *longest = tn_span_set_longest(tn_shelf(TN_SPAN_FREE));
+    struct tn_span *const lazy = tn_span_set_longest(tn_shelf(TN_SPAN_LAZY));
+    if (lazy && (!longest || lazy->pages > longest->pages))
+        longest = lazy;
+    return longest && longest->pages >= pages ? tn_shelves_run_around_locked(longest, pages) : NULL;
+}
+
+static void *copy(struct tn_span *span, struct tn_span *target)
+{
+    memcpy(tn_span_start(target), tn_span_start(span), tn_span_bytes(span));
+    tn_shelves_lock();
+    note_shrinkage_locked(span->pages);
+    tn_shelves_put_locked(span, TN_SPAN_FREE);
+    tn_evict_dirty_locked();
+    tn_shelves_unlock();
+    return tn_span_start(target);
 }
 
 /* Copies the span to a new mapping, which the kernel will be able to move the next time. */
 static void *migrate(struct tn_span *span, size_t pages)
 {
     tn_shelves_lock();
-    struct tn_span *target = tn_regions_grow_locked(pages);
-    if (target)
-        target = tn_shelves_claim_locked(target, pages, &(struct tn_makeup){0});
-    if (target) {
-        tn_shelves_hand_out_locked(target, TN_SPAN_WHOLE);
-        TN_ADD(tn_shelves.out_bytes, tn_span_bytes(target));
-    }
+    struct tn_span *const target = claim_target_locked(tn_regions_grow_locked(pages), pages);
     tn_shelves_unlock();
     if (!target)
         return NULL;
@@ -154,6 +183,22 @@ static void *migrate(struct tn_span *span, size_t pages)
     return tn_span_start(target);
 }
 
+/* Copying to resident pages costs a fraction of faulting new ones in, so those come first. */
+static void *grow(struct tn_span *span, size_t pages)
+{
+    tn_shelves_lock();
+    const struct tn_span *const next = tn_shelves_at_locked(tn_span_end(span));
+    struct tn_span *const resident = find_resident_locked(pages);
+    const bool is_extended =
+        (!resident || (next && next->state != TN_SPAN_RETURNED)) && extend_locked(span, pages);
+    struct tn_span *const target = is_extended ? NULL : claim_target_locked(resident, pages);
+    tn_shelves_unlock();
+    if (is_extended)
+        return tn_span_start(span);
+    void *const moved = target ? copy(span, target) : remap(span, pages);
+    return moved ? moved : migrate(span, pages);
+}
+
 void *tn_pages_resize(void *start, size_t pages)
 {
     struct tn_span *const span = tn_pages_span_of(start);
@@ -165,15 +210,10 @@ void *tn_pages_resize(void *start, size_t pages)
     /* A memory checker's marks would stay behind, on pages that go to other uses. */
     if (tn_checking_may_be_on())
         tn_poison_allow(start, tn_span_bytes(span));
+    if (pages > old_pages)
+        return grow(span, pages);
     tn_shelves_lock();
-    const bool is_done =
-        pages < old_pages ? shrink_locked(span, pages) : extend_locked(span, pages);
-    const bool should_move = !is_done && pages > old_pages &&
-                             (tn_span_bytes(span) > MAX_COPIED_BYTES ||
-                              !tn_span_set_best_fit(tn_shelf(TN_SPAN_FREE), pages));
+    const bool is_shrunk = shrink_locked(span, pages);
     tn_shelves_unlock();
-    if (!should_move)
-        return is_done ? start : NULL;
-    void *const moved = remap(span, pages);
-    return moved ? moved : migrate(span, pages);
+    return is_shrunk ? start : NULL;
 }

@@ -2,8 +2,12 @@
 
 #include "heap/page_map.h"
 
-/* The most spans that one claim joins. More would lengthen the hold of the lock. */
-enum { REACH_SPANS = 16 };
+enum {
+    /* The most spans that one claim joins. More would lengthen the hold of the lock. */
+    REACH_SPANS = 16,
+    /* How far back from a kept span a run of neighbours may begin. */
+    RUN_LEAD_SPANS = 4
+};
 
 struct tn_shelves tn_shelves = {
     .records = {.record_bytes = sizeof(struct tn_span), .lock = &tn_shelves.lock}};
@@ -132,6 +136,17 @@ bool tn_shelves_reach_locked(const struct tn_span *first, size_t pages)
         span = tn_shelves_at_locked(tn_span_end(span));
     }
     return false;
+}
+
+struct tn_span *tn_shelves_run_around_locked(struct tn_span *span, size_t pages)
+{
+    for (unsigned count = 0; count < RUN_LEAD_SPANS; count++) {
+        struct tn_span *const previous = tn_shelves_at_locked(span->first_page - 1);
+        if (!previous || previous->state == TN_SPAN_RETURNED)
+            break;
+        span = previous;
+    }
+    return tn_shelves_reach_locked(span, pages) ? span : NULL;
 }
 
 static void tally(struct tn_makeup *makeup, const struct tn_span *part)

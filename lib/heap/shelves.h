@@ -86,6 +86,10 @@ struct tn_span *tn_shelves_at_locked(uintptr_t page);
 /* Whether `first` and the next few spans after it are shelved, and have `pages` between them. */
 bool tn_shelves_reach_locked(const struct tn_span *first, size_t pages);
 
+/* Goes back from a shelved span over resident neighbours. Returns the first, if it has `pages`
+ * within reach; or NULL. */
+struct tn_span *tn_shelves_run_around_locked(struct tn_span *span, size_t pages);
+
 /* The shelves that a claim's pages came from. */
 struct tn_makeup {
     size_t lazy_bytes;

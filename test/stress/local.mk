@@ -23,6 +23,9 @@ test_stress_forks_LDADD = $(STRESS_SUITE_LIBS)
 SUITES += test/stress/giving_back
 test_stress_giving_back_LDADD = test/tiers/libfixture.la $(STRESS_SUITE_LIBS)
 
+SUITES += test/stress/large_buffers
+test_stress_large_buffers_LDADD = test/tiers/libfixture.la $(STRESS_SUITE_LIBS)
+
 SUITES += test/stress/lifetime
 test_stress_lifetime_LDADD = $(STRESS_SUITE_LIBS)
 

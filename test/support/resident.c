@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Rss is the file's second line, so its start is enough. */
@@ -23,4 +24,11 @@ size_t resident_bytes(void)
     }
     close(file);
     return strtoul(line + strlen(label), NULL, 10) * KIB;
+}
+
+size_t faulted_bytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (size_t)usage.ru_minflt * (size_t)getpagesize();
 }

@@ -1,10 +1,10 @@
 /* How the page heap gives memory and address space to the kernel, by the kernel's figures. */
 #include "heap/shelves.h"
+#include "support/resident.h"
 #include "tiers/runs.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,12 +41,9 @@ static void burst(size_t node_bytes)
 /* The memory that a burst has the kernel supply anew. */
 static size_t faulted_bytes_of_burst(size_t node_bytes)
 {
-    struct rusage before;
-    struct rusage after;
-    getrusage(RUSAGE_SELF, &before);
+    const size_t start_bytes = faulted_bytes();
     burst(node_bytes);
-    getrusage(RUSAGE_SELF, &after);
-    return (size_t)(after.ru_minflt - before.ru_minflt) * (size_t)getpagesize();
+    return faulted_bytes() - start_bytes;
 }
 
 static const size_t node_sizes[] = {NODE_BYTES, 6 * MIB, BURST_BYTES};
@@ -98,10 +95,10 @@ START_TEST(a_cycle_of_long_nodes_settles_among_scattered_mappings)
     tn_budget_grant(1, TN_RESERVE_BYTES / 4 * 3);
     for (size_t cycle = 0; cycle < LEARNING_CYCLES; cycle++)
         burst(awkward_sizes[_i]);
-    size_t faulted_bytes = 0;
+    size_t total_bytes = 0;
     for (size_t cycle = 0; cycle < MEASURED_CYCLES; cycle++)
-        faulted_bytes += faulted_bytes_of_burst(awkward_sizes[_i]);
-    ck_assert_uint_le(faulted_bytes / MEASURED_CYCLES, BURST_BYTES / 6);
+        total_bytes += faulted_bytes_of_burst(awkward_sizes[_i]);
+    ck_assert_uint_le(total_bytes / MEASURED_CYCLES, BURST_BYTES / 6);
     ck_assert_uint_le(rollup_bytes("Private_Dirty:"), TN_RESERVE_BYTES + OVERHEAD_BYTES);
     require_settled(0);
 }
