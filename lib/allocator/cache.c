@@ -58,7 +58,7 @@ TN_SLOW static tarn_memnode *take_larger(struct tn_cache *cache,
     struct tn_block **const best = request->pages.must_be_zero ? NULL : find_larger(cache, request);
     if (best)
         return unlink_node(cache, best, bytes_in_bin(0, *best));
-    for (struct tn_block **const bin = &cache->free[0]; *bin;) {
+    for (struct tn_block **const bin = &cache->free[0]; *bin && tn_budget_shortfall() > 0;) {
         const size_t bytes = bytes_in_bin(0, *bin);
         tn_chain_push(evicted, &unlink_node(cache, bin, bytes)->block);
         lower_quota(cache, bytes);
@@ -107,7 +107,7 @@ void tn_cache_narrow(struct tn_cache *cache, size_t quota_bytes, struct tn_block
 {
     const size_t excess = tn_excess(TN_LOAD(cache->quota_bytes), quota_bytes);
     tn_cache_evict(cache, excess, evicted);
-    lower_quota(cache, excess);
+    lower_quota(cache, tn_min(excess, TN_LOAD(cache->room_bytes)));
 }
 
 void tn_chain_give_to_heap(struct tn_block *chain)

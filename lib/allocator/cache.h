@@ -81,8 +81,9 @@ static inline size_t tn_cache_free_bytes(const struct tn_cache *cache)
 
 /* A node for a request of any size, or NULL. It is never more than a quarter too large.
  *
- * If none in free[0] will do, they all go to `evicted`, and their quota with them. The caller gives
- * them to the heap before it asks there: joined, they can serve any size. */
+ * If none in free[0] will do and the heap has a shortfall, they all go to `evicted`, and their
+ * quota with them. The caller gives them to the heap before it asks there: joined, they serve any
+ * size. */
 tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request,
                             struct tn_block **evicted);
 
@@ -95,7 +96,7 @@ bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free);
  */
 void tn_cache_evict(struct tn_cache *cache, size_t room_bytes, struct tn_block **evicted);
 
-/* Evicts until the quota can be lowered to `quota_bytes`, and lowers it. Nothing is booked. */
+/* Evicts blocks, and lowers the quota to `quota_bytes`, or to what is booked if that is more. */
 void tn_cache_narrow(struct tn_cache *cache, size_t quota_bytes, struct tn_block **evicted);
 
 /* Gives the heap a chain of nodes of any sizes, and has it settle. */

@@ -1,6 +1,7 @@
 #include "allocator/thread_cache.h"
 
 #include "heap/heap.h"
+#include "heap/quota.h"
 #include "os/lock.h"
 
 /* An adaptive max_free starts at what a busy request loop turns over, and grows by what the thread
@@ -116,6 +117,16 @@ static void spill_bin(struct tn_cache *cache, size_t bytes, struct tn_block **re
     }
 }
 
+/* Once the quotas together are too much, each cache that overflows gives up half of its own at
+ * most. Those that hold all that their threads need can wait for the epoch. */
+static void make_way(struct tn_cache *cache, struct tn_block **evicted)
+{
+    const size_t excess = tn_excess(tn_budget_granted(), tn_quota_total());
+    const size_t quota_bytes = TN_LOAD(cache->quota_bytes);
+    if (excess > 0)
+        tn_cache_narrow(cache, quota_bytes - tn_min(excess, quota_bytes / 2), evicted);
+}
+
 void tn_thread_cache_give(struct tn_thread *self, struct tn_block *chain)
 {
     TN_ASSERT_ENTERED();
@@ -140,6 +151,8 @@ void tn_thread_cache_give(struct tn_thread *self, struct tn_block *chain)
         const size_t passed_bytes = bytes + TN_LOAD(own->cache.room_bytes) - room_bytes;
         own->overflow_bytes = tn_min(own->overflow_bytes + passed_bytes, MOST_EARNED_BYTES);
     }
+    if (refused)
+        make_way(&own->cache, &refused);
     tn_chain_give_to_heap(refused);
 }
 

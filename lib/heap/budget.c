@@ -43,6 +43,11 @@ size_t tn_budget_extra(void)
     return tn_excess(tn_budget_ceiling(), tn_budget_dirty_ceiling());
 }
 
+size_t tn_budget_shortfall(void)
+{
+    return TN_LOAD(extra_bytes);
+}
+
 void tn_budget_cap(size_t bytes)
 {
     cap_bytes = bytes;

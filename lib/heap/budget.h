@@ -25,6 +25,10 @@ size_t tn_budget_dirty_ceiling(void);
 /* The rest of the ceiling. */
 size_t tn_budget_extra(void);
 
+/* What the extra would be if the ceiling were neither fixed nor capped: how much more the page heap
+ * would have had to keep, lately. */
+size_t tn_budget_shortfall(void);
+
 void tn_budget_fix_ceiling(size_t bytes);
 
 /* Bounds both ceilings for as long as none is fixed; SIZE_MAX lifts the bound. The caller then

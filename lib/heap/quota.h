@@ -12,14 +12,14 @@
  * the next; with less, a lone thread could not keep its large buffers. */
 #define TN_QUOTA_PER_UNRESERVED 8U
 
-/* What all quotas may come to. An extra shows that demand swings by more than the page heap keeps
- * dirty, and each such swing costs system calls. Memory there serves every thread, and in a cache
- * only one, so the caches make way. */
+/* What all quotas may come to. A shortfall shows that demand swings by more than the page heap
+ * keeps dirty, and each such swing costs system calls. Memory there serves every thread, and in a
+ * cache only one, so the caches make way. */
 static inline size_t tn_quota_total(void)
 {
     const size_t ceiling = tn_budget_dirty_ceiling();
     const size_t part = ceiling / TN_CEILING_PARTS;
-    return tn_max(tn_excess(ceiling - part, tn_budget_extra()), part);
+    return tn_max(tn_excess(ceiling - part, tn_budget_shortfall()), part);
 }
 
 /* Reserves from `least` to `most` further bytes for a cache that has `quota_bytes`, and returns how

@@ -117,8 +117,8 @@ START_TEST(caches_make_way_while_demand_swings)
     ck_assert_uint_eq(quotas_of_a_crowd(), 10 * MIB);
     fault_in(50 * MIB);
     ck_assert_uint_eq(quotas_of_a_crowd(), 4 * MIB);
-    tn_budget_fix_ceiling(64 * MIB);
-    ck_assert_uint_eq(quotas_of_a_crowd(), 48 * MIB);
+    tn_budget_fix_ceiling(128 * MIB);
+    ck_assert_uint_eq(quotas_of_a_crowd(), 96 * MIB - tn_budget_shortfall());
 }
 END_TEST
 

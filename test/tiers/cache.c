@@ -80,7 +80,7 @@ static void check_take(struct tn_node_request request)
     struct tn_block *evicted = NULL;
     tarn_memnode *const node = tn_cache_take(&cache, &request, &evicted);
     REQUIRE((node != NULL) == (best_bytes <= most_bytes));
-    if (!node && request.bytes > TN_INDEXED_BYTES)
+    if (!node && request.bytes > TN_INDEXED_BYTES && tn_budget_shortfall() > 0)
         REQUIRE(!cache.free[0] && cache.room_bytes == room_bytes);
     else
         REQUIRE(!evicted);
@@ -122,7 +122,8 @@ START_TEST(the_cache_agrees_with_a_model)
         const size_t bytes = random_block_bytes();
         const size_t wanted_bytes = model_bytes() + bytes;
         if (model[i].bytes == 0)
-            REQUIRE(try_push(i, bytes, max_free) || wanted_bytes > tn_min(max_free, ceiling / 2));
+            REQUIRE(try_push(i, bytes, max_free) ||
+                    wanted_bytes > tn_min(max_free, tn_quota_total() / 3 * 2));
         else if (random_below(10))
             check_take((struct tn_node_request){.bytes = bytes, .is_exact = random_below(2)});
         else

@@ -158,7 +158,7 @@ START_TEST(slots_are_few_and_within_the_ceiling)
 {
     const unsigned size_class = (unsigned)_i;
     ck_assert_uint_le(parked_after_traffic(size_class, 8 * MIB), MIB);
-    tn_budget_fix_ceiling(100 * KIB);
+    tn_budget_fix_ceiling(300 * KIB);
     ck_assert_uint_gt(parked_after_traffic(size_class, MIB), 0);
     tn_budget_fix_ceiling(0);
     ck_assert_uint_eq(parked_after_traffic(size_class, MIB), 0);

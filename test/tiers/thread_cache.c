@@ -99,6 +99,20 @@ START_TEST(the_cache_agrees_with_a_model)
 }
 END_TEST
 
+START_TEST(an_overflowing_cache_makes_way_once_the_heap_falls_short)
+{
+    begin_round(0);
+    tn_budget_cap(2 * MIB);
+    self = tn_thread_enter();
+    cycle(MIB, 16 * KIB);
+    ck_assert_uint_eq(free_bytes(), MIB);
+    for (size_t round = 0; round < 4; round++)
+        cycle(8 * MIB, 16 * KIB);
+    ck_assert_uint_eq(tn_cache_of(self)->quota_bytes, MIB / 2);
+    require_totals();
+}
+END_TEST
+
 START_TEST(a_warm_cycle_stays_out_of_the_heap)
 {
     const size_t node_bytes = _i < (int)TN_CLASS_COUNT ? tn_class_bytes[_i] : 2 * TN_PAGE_BYTES;
@@ -201,6 +215,7 @@ Suite *test_suite(void)
     ADD_ROUNDS(suite, "each size", NULL, TN_CLASS_COUNT + 1, a_warm_cycle_stays_out_of_the_heap);
     ADD_ROUNDS(suite, "full", NULL, 2, a_full_cache_makes_room_for_a_new_size);
     ADD_CASE(suite, "cases", NULL, a_quiet_thread_fetches_little_ahead,
+             an_overflowing_cache_makes_way_once_the_heap_falls_short,
              max_free_adapts_to_a_cycle_unless_it_is_set,
              max_free_grows_by_no_more_than_was_passed_down,
              a_guest_caches_nothing_and_never_writes_its_record, exhaustion_leaves_the_cache_whole);
