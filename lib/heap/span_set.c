@@ -134,7 +134,8 @@ const char *tn_span_set_verify(const struct tn_span_set *set,
         }
     }
     /* A misplaced member is never reached, and so goes missing from the total. */
-    for (const struct tn_span *span = NULL; !fault && (span = tn_span_set_next_shorter(set, span));) {
+    for (const struct tn_span *span = NULL;
+         !fault && (span = tn_span_set_next_shorter(set, span));) {
         fault = check_span(span);
         for (unsigned side = LESSER; side <= GREATER; side++)
             if (span->branch[side] && rank_of(span->branch[side]) > rank_of(span))
