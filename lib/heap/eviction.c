@@ -20,9 +20,10 @@ enum {
 #define CHAIN_SLACK_BYTES (4 * TN_HUGE_PAGE_BYTES)
 #define CHAIN_STEP_BYTES (3 * TN_HUGE_PAGE_BYTES)
 
-/* Lazy spans that could not serve a longer request than this make way for it. Those that shorter
- * requests pass over are soon used by others. */
-#define LONG_SPAN_BYTES TN_RESERVE_BYTES
+/* Lazy spans that could not serve a request for over one such part of the extra make way for it, or
+ * they would keep it out for ever. Those that shorter requests pass over are soon used by others.
+ */
+enum { PARTS_PER_EXTRA = 4 };
 
 /* Under the lock: spans that are on their way to the lazy shelf. */
 static size_t becoming_lazy_bytes;
@@ -194,7 +195,8 @@ void tn_evict_lazy_locked(void)
 void tn_evict_for_faults_locked(const struct tn_span *span, size_t faulted_bytes)
 {
     tn_budget_note_faulted_locked(faulted_bytes, tn_span_bytes(span), tn_shelves.out_bytes);
-    if (faulted_bytes > 0 && tn_span_bytes(span) > LONG_SPAN_BYTES)
+    if (faulted_bytes > 0 && tn_shelf_bytes(TN_SPAN_LAZY) > 0 &&
+        tn_span_bytes(span) > tn_budget_extra() / PARTS_PER_EXTRA)
         run_and_tidy_locked(
             &(struct pass){.shelf = TN_SPAN_LAZY,
                            .share_bytes = tn_excess(tn_shelf_bytes(TN_SPAN_LAZY), faulted_bytes)});

@@ -104,6 +104,32 @@ START_TEST(a_cycle_of_long_nodes_settles_among_scattered_mappings)
 }
 END_TEST
 
+START_TEST(short_pieces_do_not_keep_a_long_node_from_staying)
+{
+    enum { PIECES = 24, LEARNING_CYCLES = 4 };
+    const size_t node_bytes = (6 + 4 * (size_t)_i) * MIB;
+    begin_round(0);
+    tn_budget_grant(1, TN_RESERVE_BYTES / 2);
+    /* A survivor after each piece keeps them from joining. */
+    for (size_t cycle = 0; cycle < 2; cycle++) {
+        struct run pieces[PIECES];
+        for (size_t i = 0; i < PIECES; i++) {
+            pieces[i] = take(PAGES_IN(MIB) - 1);
+            if (cycle == 0)
+                take_untouched(1);
+        }
+        for (size_t i = 0; i < PIECES; i++)
+            give(pieces[i]);
+    }
+    REQUIRE(tn_shelf_bytes(TN_SPAN_LAZY) > 0);
+    for (size_t cycle = 0; cycle < LEARNING_CYCLES; cycle++)
+        give(take(PAGES_IN(node_bytes)));
+    const size_t start_bytes = faulted_bytes();
+    give(take(PAGES_IN(node_bytes)));
+    ck_assert_uint_le(faulted_bytes() - start_bytes, node_bytes / 8);
+}
+END_TEST
+
 START_TEST(a_fixed_ceiling_keeps_its_memory_dirty)
 {
     begin_round(0);
@@ -332,6 +358,7 @@ Suite *test_suite(void)
                a_huge_give_leaves_little_to_other_threads);
     ADD_ROUNDS(suite, "long nodes", TAG_NATIVE, COUNT_OF(awkward_sizes),
                a_cycle_of_long_nodes_settles_among_scattered_mappings);
+    ADD_ROUNDS(suite, "pieces", TAG_NATIVE, 3, short_pieces_do_not_keep_a_long_node_from_staying);
     ADD_CASE(suite, "kernel", TAG_NATIVE, a_cycle_leaves_its_huge_pages_whole,
              a_huge_page_that_is_released_in_part_is_split, one_locked_page_holds_nothing_back,
              a_steady_server_makes_few_system_calls, holes_do_not_use_up_the_kernels_mappings);
