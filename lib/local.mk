@@ -70,6 +70,7 @@ lib_libcore_la_SOURCES = \
     lib/heap/regions.c \
     lib/heap/shelves.c \
     lib/heap/span_set.c \
+    lib/heap/zeroing.c \
     lib/thread/hold.c \
     lib/thread/record.c \
     lib/thread/thread.c \

@@ -55,7 +55,7 @@ TN_SLOW static tarn_memnode *take_larger(struct tn_cache *cache,
                                          const struct tn_node_request *request,
                                          struct tn_block **evicted)
 {
-    struct tn_block **const best = request->pages.must_be_zero ? NULL : find_larger(cache, request);
+    struct tn_block **const best = find_larger(cache, request);
     if (best)
         return unlink_node(cache, best, bytes_in_bin(0, *best));
     for (struct tn_block **const bin = &cache->free[0]; *bin && tn_budget_shortfall() > 0;) {
@@ -72,7 +72,7 @@ tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request
     if (request->bytes > TN_INDEXED_BYTES)
         return take_larger(cache, request, evicted);
     struct tn_block **const bin = &cache->free[tn_bin_of(request->bytes)];
-    return *bin && !request->pages.must_be_zero ? unlink_node(cache, bin, request->bytes) : NULL;
+    return *bin ? unlink_node(cache, bin, request->bytes) : NULL;
 }
 
 bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free)

@@ -4,16 +4,10 @@
 #include "heap/eviction.h"
 #include "heap/regions.h"
 #include "heap/shelves.h"
+#include "heap/zeroing.h"
 #include "os/checking.h"
 #include "os/os.h"
 #include "os/poison.h"
-
-#include <string.h>
-
-/* Writing zeroes is several times as fast as faulting pages in again, but makes them all resident.
- * It is for short spans, and for somewhat longer ones that were dirty anyway. */
-#define MAX_WRITTEN_ZERO_BYTES (256 * TN_KIB)
-#define MAX_REWRITTEN_ZERO_BYTES (4 * TN_MIB)
 
 /* Joining a span and cutting it out again is most of the cost of a give and a take, so this much of
  * what was given last stays unjoined. More would take too long to join in one hold of the lock. */
@@ -67,34 +61,24 @@ static TN_SLOW struct tn_span *find_further_locked(size_t pages, bool is_dense)
     return span ? span : tn_regions_grow_locked(pages);
 }
 
-static struct tn_span *find_and_claim_locked(size_t pages, bool is_dense, struct tn_makeup *makeup)
+static struct tn_span *find_and_claim_locked(size_t pages, bool is_dense, size_t *returned_bytes)
 {
     struct tn_span *span = tn_span_set_best_fit(tn_shelf(TN_SPAN_FREE), pages);
     if (!span)
         span = find_further_locked(pages, is_dense);
-    return span ? tn_shelves_claim_locked(span, pages, makeup) : NULL;
-}
-
-static void zero(char *start, size_t bytes, struct tn_makeup makeup)
-{
-    if (makeup.returned_bytes == bytes)
-        return;
-    const bool was_dirty = makeup.lazy_bytes + makeup.returned_bytes == 0;
-    if (bytes <= (was_dirty ? MAX_REWRITTEN_ZERO_BYTES : MAX_WRITTEN_ZERO_BYTES) ||
-        !tn_os_zero(start, bytes))
-        memset(start, 0, bytes);
+    return span ? tn_shelves_claim_locked(span, pages, returned_bytes) : NULL;
 }
 
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
-                              const struct tn_page_request *request)
+                              struct tn_page_request *request)
 {
     const size_t bytes = pages << TN_PAGE_SHIFT;
-    struct tn_makeup makeup = {0};
+    size_t returned_bytes = 0;
     tn_shelves_lock();
     struct tn_span *span = tn_span_set_take_listed(tn_shelf(TN_SPAN_RECENT), pages);
     const bool is_recent = span != NULL;
     if (!is_recent)
-        span = find_and_claim_locked(pages, request->is_dense, &makeup);
+        span = find_and_claim_locked(pages, request->is_dense, &returned_bytes);
     if (!span) {
         tn_shelves_unlock();
         return NULL;
@@ -103,15 +87,13 @@ struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
     TN_ADD(tn_shelves.out_bytes, bytes);
     tn_budget_note_demand_locked(tn_shelves.out_bytes);
     if (!is_recent) {
-        /* Lazy pages would have been released to clear them, so keeping some would not have paid.
-         */
-        if (!request->must_be_zero || bytes <= MAX_WRITTEN_ZERO_BYTES)
-            tn_evict_for_faults_locked(span, makeup.returned_bytes);
+        /* If zeroing would have released lazy pages, keeping some would not have paid. */
+        if (!request->wants_zeroes || bytes <= TN_MAX_REWRITTEN_BYTES)
+            tn_evict_for_faults_locked(span, returned_bytes);
         tn_evict_dirty_locked(); /* a huge page or a locked region adds dirty memory */
     }
     tn_shelves_unlock();
-    if (request->must_be_zero)
-        zero(tn_span_start(span), bytes, makeup);
+    request->is_zero = returned_bytes == bytes;
     return span;
 }
 

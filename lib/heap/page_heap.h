@@ -11,12 +11,13 @@
 /* What the taker of pages knows, and needs. */
 struct tn_page_request {
     bool is_dense;     /* these pages and many more will be written, so huge pages pay */
-    bool must_be_zero; /* a long span is cleared without being made resident */
+    bool wants_zeroes; /* the taker will call tn_zero on pages that have been used */
+    bool is_zero;      /* the heap's answer: they all come straight from the kernel */
 };
 
 /* Hands out a span as TN_SPAN_WHOLE or TN_SPAN_CUT, or returns NULL and releases nothing. */
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
-                              const struct tn_page_request *request);
+                              struct tn_page_request *request);
 
 /* Takes back the spans that these blocks begin, if any, and evicts dirty pages until they fit
  * beside the credit granted. A block that is not from the heap is ignored. */

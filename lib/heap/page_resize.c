@@ -71,14 +71,14 @@ static bool extend_locked(struct tn_span *span, size_t pages)
     struct tn_span *next = tn_shelves_at_locked(tn_span_end(span));
     if (!next || !tn_shelves_reach_locked(next, added_pages))
         return false;
-    struct tn_makeup makeup = {0};
-    next = tn_shelves_claim_locked(next, added_pages, &makeup);
+    size_t returned_bytes = 0;
+    next = tn_shelves_claim_locked(next, added_pages, &returned_bytes);
     if (!next)
         return false;
     tn_shelves_discard_locked(next);
     tn_span_place(span, span->first_page, pages);
     tn_page_map_cover(span);
-    note_growth_locked(span, added_pages, makeup.returned_bytes);
+    note_growth_locked(span, added_pages, returned_bytes);
     return true;
 }
 
@@ -131,7 +131,7 @@ static void *remap(struct tn_span *span, size_t pages)
 static struct tn_span *claim_target_locked(struct tn_span *first, size_t pages)
 {
     struct tn_span *const target =
-        first ? tn_shelves_claim_locked(first, pages, &(struct tn_makeup){0}) : NULL;
+        first ? tn_shelves_claim_locked(first, pages, &(size_t){0}) : NULL;
     if (target) {
         tn_shelves_hand_out_locked(target, TN_SPAN_WHOLE);
         TN_ADD(tn_shelves.out_bytes, tn_span_bytes(target));

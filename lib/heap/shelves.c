@@ -149,16 +149,12 @@ struct tn_span *tn_shelves_run_around_locked(struct tn_span *span, size_t pages)
     return tn_shelves_reach_locked(span, pages) ? span : NULL;
 }
 
-static void tally(struct tn_makeup *makeup, const struct tn_span *part)
+static size_t returned_bytes_of(const struct tn_span *part)
 {
-    if (part->state == TN_SPAN_LAZY)
-        makeup->lazy_bytes += tn_span_bytes(part);
-    else if (part->state == TN_SPAN_RETURNED)
-        makeup->returned_bytes += tn_span_bytes(part);
+    return part->state == TN_SPAN_RETURNED ? tn_span_bytes(part) : 0;
 }
 
-struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages,
-                                        struct tn_makeup *makeup)
+struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages, size_t *returned_bytes)
 {
     const uintptr_t first_page = first->first_page;
     struct tn_span *span = first;
@@ -167,10 +163,10 @@ struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages,
     /* Only the last part is cut, so that comes first: nothing can fail afterwards. */
     if (!narrow_locked(span, span->first_page, first_page + pages - span->first_page))
         return NULL;
-    tally(makeup, span);
+    *returned_bytes += returned_bytes_of(span);
     while (span->first_page != first_page) {
         struct tn_span *const part = tn_page_map_get(span->first_page - 1);
-        tally(makeup, part);
+        *returned_bytes += returned_bytes_of(part);
         absorb_locked(span, part);
     }
     return span;

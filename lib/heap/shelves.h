@@ -90,16 +90,11 @@ bool tn_shelves_reach_locked(const struct tn_span *first, size_t pages);
  * within reach; or NULL. */
 struct tn_span *tn_shelves_run_around_locked(struct tn_span *span, size_t pages);
 
-/* The shelves that a claim's pages came from. */
-struct tn_makeup {
-    size_t lazy_bytes;
-    size_t returned_bytes;
-};
-
-/* Takes `pages` within reach of `first` off the shelves as one span, or returns NULL. Before it
- * drops the lock the caller hands the span out or discards it. */
+/* Takes `pages` within reach of `first` off the shelves as one span, or returns NULL. It adds
+ * those that were with the kernel to `*returned_bytes`. Before it drops the lock the caller hands
+ * the span out or discards it. */
 struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages,
-                                        struct tn_makeup *makeup);
+                                        size_t *returned_bytes);
 
 /* Makes a span that is on no shelf TN_SPAN_WHOLE or TN_SPAN_CUT, and known to readers. */
 void tn_shelves_hand_out_locked(struct tn_span *span, enum tn_span_state state);

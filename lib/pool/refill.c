@@ -1,5 +1,6 @@
 #include "pool/refill.h"
 
+#include "heap/zeroing.h"
 #include "os/os.h"
 #include "pool/holes.h"
 #include "pool/hooks.h"
@@ -15,10 +16,6 @@
 
 /* Under a limit, a pool this small grows by the smallest nodes, and a larger one by half. */
 #define FRUGAL_POOL_BYTES (8 * TN_KIB)
-
-/* A cached node is cleared in place up to this size. The heap clears larger ones without touching
- * them. */
-#define MAX_CLEARED_BYTES TN_INDEXED_BYTES
 
 /* The sizes of solo nodes lose about a fifth on any large request. */
 enum { TOLERATED_LOSS_PARTS = 4 };
@@ -122,7 +119,7 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
         .pages = {.is_dense = plan.bytes == TN_MAX_SHARED_BLOCK_BYTES &&
                               needed_bytes <= DENSE_REQUEST_BYTES &&
                               TN_LOAD(pool->block_bytes) >= DENSE_POOL_BYTES,
-                  .must_be_zero = request->must_be_zero && size > MAX_CLEARED_BYTES}};
+                  .wants_zeroes = request->must_be_zero}};
     tarn_memnode *const node =
         tn_nodes_take(&self, pool->limit, tn_pool_explicit_allocator(pool), &node_request);
     if (node) {
@@ -131,8 +128,8 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
         use_node(pool, node, plan, memory, size, request->hidden_bytes);
     }
     tn_thread_leave(self);
-    if (memory && request->must_be_zero && !node_request.pages.must_be_zero)
-        memset(memory, 0, size);
+    if (memory && request->must_be_zero && !node_request.pages.is_zero)
+        tn_zero(memory, size);
     return memory;
 }
 
@@ -200,7 +197,7 @@ void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         return tn_pool_fail(pool, SIZE_MAX);
-    if (total > MAX_CLEARED_BYTES)
+    if (total > TN_MAX_WRITTEN_BYTES)
         return allocate_generally(pool, total, TARN_ALIGNMENT_BYTES, true);
     void *const memory = tarn_alloc_slow(pool, total);
     return memory ? memset(memory, 0, total) : NULL;

@@ -1,9 +1,10 @@
 /* A server whose every request has one large buffer, of varying size, soon stops faulting. */
+#include "heap/zeroing.h"
 #include "stress/kernel.h"
 #include "support/resident.h"
 #include "tiers/runs.h"
 
-enum habit { ALLOCATED, ON_AN_EXPLICIT_ALLOCATOR, GROWN, HABITS };
+enum habit { ALLOCATED, ON_AN_EXPLICIT_ALLOCATOR, GROWN, ZEROED_FIRST, HABITS };
 
 /* Each buffer has from a quarter of this to all of it. */
 static const size_t largest_sizes[] = {4 * MIB, 14 * MIB, 48 * MIB};
@@ -22,8 +23,9 @@ static void serve(tarn_pool *server, enum habit habit, size_t bytes)
     const size_t step_bytes = habit == GROWN ? GROWTH_STEP_BYTES : bytes;
     char *buffer = NULL;
     for (size_t size = 0; size < bytes; size += step_bytes) {
-        buffer = tarn_realloc(pool, buffer, size, size + step_bytes);
-        REQUIRE(buffer != NULL);
+        buffer = habit == ZEROED_FIRST ? tarn_calloc(pool, 1, bytes)
+                                       : tarn_realloc(pool, buffer, size, size + step_bytes);
+        REQUIRE(buffer != NULL && (habit != ZEROED_FIRST || is_filled(buffer, bytes, 0)));
         write_pages(buffer + size, step_bytes);
     }
     for (size_t offset = 0; offset < bytes; offset += step_bytes)
@@ -47,7 +49,8 @@ START_TEST(their_memory_is_used_again_and_does_not_pile_up)
 {
     enum { LEARNING_REQUESTS = 30, MEASURED_REQUESTS = 50 };
     const enum habit habit = (enum habit)(_i % HABITS);
-    const size_t largest_bytes = largest_sizes[_i / HABITS];
+    const size_t largest_bytes = tn_min(largest_sizes[_i / HABITS],
+                                        habit == ZEROED_FIRST ? TN_MAX_REWRITTEN_BYTES : SIZE_MAX);
     begin_round(_i * PAGE_SIZES);
     tarn_pool *const server = tarn_pool_create_with(
         NULL, habit == ON_AN_EXPLICIT_ALLOCATOR ? tarn_allocator_create() : NULL);
@@ -71,11 +74,53 @@ START_TEST(a_buffer_that_grows_again_peaks_near_its_size)
 }
 END_TEST
 
+/* The search for written pages must neither miss a lone byte nor pass either end. */
+START_TEST(a_zeroed_buffer_shows_nothing_of_the_last_one)
+{
+    enum { REQUESTS = 40 };
+    begin_round(_i);
+    for (size_t request = 0; request < REQUESTS; request++) {
+        tarn_pool *const pool = new_pool(NULL);
+        const size_t bytes = MIB - random_below(MIB / 2 + TN_PAGE_BYTES);
+        char *const buffer =
+            request % 2 ? tarn_calloc(pool, 1, bytes) : tarn_object_calloc(pool, 1, bytes);
+        REQUIRE(buffer != NULL && is_filled(buffer, bytes, 0));
+        const size_t widest_gap = TN_PAGE_BYTES << random_below(6);
+        for (size_t at = random_below(widest_gap); at < bytes; at += random_below(widest_gap))
+            buffer[at] = 1;
+        buffer[bytes - 1] = 1;
+        test_verify();
+        tarn_pool_destroy(pool);
+    }
+}
+END_TEST
+
+START_TEST(a_sparse_table_soon_sheds_the_pages_of_a_full_one)
+{
+    const size_t bytes = (_i ? 24 : 6) * MIB;
+    begin_round(0);
+    for (size_t request = 0; request < 4; request++)
+        serve(NULL, ZEROED_FIRST, bytes);
+    for (size_t request = 0; request < 4; request++) {
+        tarn_pool *const pool = new_pool(NULL);
+        char *const table = tarn_calloc(pool, 1, bytes);
+        REQUIRE(table != NULL && table[bytes / 2]++ == 0);
+        if (request > 1)
+            ck_assert_uint_le(
+                resident_bytes_in((void *)tn_round_up((uintptr_t)table, MIB), bytes - MIB), MIB);
+        tarn_pool_destroy(pool);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("large buffers");
     ADD_ROUNDS(suite, "varying", TAG_NATIVE, COUNT_OF(largest_sizes) * HABITS,
                their_memory_is_used_again_and_does_not_pile_up);
     ADD_CASE(suite, "repeated", TAG_NATIVE, a_buffer_that_grows_again_peaks_near_its_size);
+    ADD_ROUNDS(suite, "zeroes", NULL, 2 * PAGE_SIZES,
+               a_zeroed_buffer_shows_nothing_of_the_last_one);
+    ADD_ROUNDS(suite, "sparse", TAG_NATIVE, 2, a_sparse_table_soon_sheds_the_pages_of_a_full_one);
     return suite;
 }

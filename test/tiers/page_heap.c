@@ -35,9 +35,9 @@ static void check_and_give(struct run run, size_t holder)
 static struct run take_at_random(size_t pages)
 {
     const struct tn_page_request request = {.is_dense = random_below(8) == 0,
-                                            .must_be_zero = random_below(4) == 0};
+                                            .wants_zeroes = random_below(4) == 0};
     const struct run run = try_take(pages, request);
-    if (request.must_be_zero)
+    if (request.wants_zeroes)
         require_stamps(run, 0);
     return run;
 }

@@ -1,6 +1,7 @@
 #include "tiers/runs.h"
 
 #include "heap/shelves.h"
+#include "heap/zeroing.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,8 @@ struct run try_take(size_t pages, struct tn_page_request request)
     if (!span)
         return (struct run){0};
     REQUIRE(span->pages == pages && span->state == TN_SPAN_WHOLE);
+    if (request.wants_zeroes && !request.is_zero)
+        tn_zero(tn_span_start(span), tn_span_bytes(span));
     return (struct run){tn_span_start(span), tn_span_bytes(span)};
 }
 

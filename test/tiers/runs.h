@@ -10,7 +10,7 @@
 
 #define PLAIN ((struct tn_page_request){0})
 #define DENSE ((struct tn_page_request){.is_dense = true})
-#define ZEROED ((struct tn_page_request){.must_be_zero = true})
+#define ZEROED ((struct tn_page_request){.wants_zeroes = true})
 
 struct run {
     char *start;
