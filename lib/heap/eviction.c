@@ -20,10 +20,9 @@ enum {
 #define CHAIN_SLACK_BYTES (4 * TN_HUGE_PAGE_BYTES)
 #define CHAIN_STEP_BYTES (3 * TN_HUGE_PAGE_BYTES)
 
-/* Lazy spans that could not serve a request for over one such part of the extra make way for it, or
- * they would keep it out for ever. Those that shorter requests pass over are soon used by others.
- */
-enum { PARTS_PER_EXTRA = 4 };
+/* Lazy spans that could not serve a request make way for its pages, until the extra has room for
+ * this many such requests. With more, a program with many buffers loses pieces that it needs. */
+enum { SPANS_TO_MAKE_ROOM_FOR = 4 };
 
 /* Under the lock: spans that are on their way to the lazy shelf. */
 static size_t becoming_lazy_bytes;
@@ -63,8 +62,9 @@ static void cut_victim_locked(struct tn_span *span, size_t bytes, bool spares_hu
         tn_shelves_cut_locked(span, span->first_page, span->pages);
 }
 
-/* Longest spans go first: they take the fewest system calls. What the lazy shelf has no room for
- * goes before what it has, so that the pages that stay lie together. */
+/* Of dirty spans the longest go first, as they take the fewest system calls; of lazy ones the
+ * shortest, as they serve the fewest requests. What the lazy shelf has no room for goes before what
+ * it has, so that the pages that stay lie together. */
 static struct victim pick_locked(const struct pass *pass)
 {
     const size_t excess = tn_shelf_bytes(pass->shelf) - pass->share_bytes + pass->step_bytes;
@@ -72,7 +72,9 @@ static struct victim pick_locked(const struct pass *pass)
         pass->may_be_lazy
             ? tn_excess(tn_budget_extra(), tn_shelf_bytes(TN_SPAN_LAZY) + becoming_lazy_bytes)
             : 0;
-    struct tn_span *const span = tn_span_set_longest(tn_shelf(pass->shelf));
+    const struct tn_span_set *const shelf = tn_shelf(pass->shelf);
+    struct tn_span *const span =
+        pass->shelf == TN_SPAN_LAZY ? tn_span_set_best_fit(shelf, 1) : tn_span_set_longest(shelf);
     const bool fits = tn_min(excess, tn_span_bytes(span)) <= room;
     cut_victim_locked(span, fits ? excess : excess - room, pass->step_bytes >= TN_HUGE_PAGE_BYTES);
     const struct victim victim = {span, fits && tn_span_bytes(span) <= room};
@@ -195,11 +197,14 @@ void tn_evict_lazy_locked(void)
 void tn_evict_for_faults_locked(const struct tn_span *span, size_t faulted_bytes)
 {
     tn_budget_note_faulted_locked(faulted_bytes, tn_span_bytes(span), tn_shelves.out_bytes);
-    if (faulted_bytes > 0 && tn_shelf_bytes(TN_SPAN_LAZY) > 0 &&
-        tn_span_bytes(span) > tn_budget_extra() / PARTS_PER_EXTRA)
-        run_and_tidy_locked(
-            &(struct pass){.shelf = TN_SPAN_LAZY,
-                           .share_bytes = tn_excess(tn_shelf_bytes(TN_SPAN_LAZY), faulted_bytes)});
+    const size_t lazy_bytes = tn_shelf_bytes(TN_SPAN_LAZY);
+    const size_t room_bytes =
+        tn_min(tn_span_bytes(span), tn_budget_extra() / SPANS_TO_MAKE_ROOM_FOR) *
+        SPANS_TO_MAKE_ROOM_FOR;
+    const size_t share_bytes =
+        tn_max(tn_excess(lazy_bytes, faulted_bytes), tn_budget_extra() - room_bytes);
+    if (faulted_bytes > 0 && lazy_bytes > share_bytes)
+        run_and_tidy_locked(&(struct pass){.shelf = TN_SPAN_LAZY, .share_bytes = share_bytes});
 }
 
 size_t tn_evict_all_locked(void)

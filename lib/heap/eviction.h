@@ -21,8 +21,8 @@ void tn_evict_dirty_locked(void);
 void tn_evict_lazy_locked(void);
 
 /* Tells the budget that `faulted_bytes` of a span that is handed out come from the kernel. If the
- * span is long, as much lazy memory is released: it was in pieces too short, and would keep the
- * span's own pages from staying. */
+ * extra is nearly full, up to as much of it is released: it was in pieces too short, and would keep
+ * the span's own pages from staying. */
 void tn_evict_for_faults_locked(const struct tn_span *span, size_t faulted_bytes);
 
 /* For a caller that has more to give at once: leaves a few huge pages' worth over the share. */

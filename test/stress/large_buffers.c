@@ -64,6 +64,41 @@ START_TEST(their_memory_is_used_again_and_does_not_pile_up)
 }
 END_TEST
 
+/* Small allocations that last cut free memory into pieces, which must not come to fill the extra.
+ */
+START_TEST(overlapping_requests_still_find_their_memory_in_the_long_run)
+{
+    enum { OPEN_REQUESTS = 8, STEPS = 4000, MEASURED_STEPS = 1000, STEPS_PER_SURVIVOR = 7 };
+    const size_t largest_bytes = (_i ? 8 : 4) * MIB;
+    begin_round(_i * PAGE_SIZES);
+    tarn_pool *const server = new_pool(NULL);
+    tarn_pool *requests[OPEN_REQUESTS] = {0};
+    size_t start_bytes = 0;
+    size_t served_bytes = 0;
+    for (size_t steps_left = STEPS; steps_left > 0; steps_left--) {
+        if (steps_left == MEASURED_STEPS) {
+            start_bytes = faulted_bytes();
+            served_bytes = 0;
+        }
+        if (steps_left % STEPS_PER_SURVIVOR == 0)
+            REQUIRE(tarn_alloc(server, TN_PAGE_BYTES + 1) != NULL);
+        tarn_pool **const request = &requests[random_below(OPEN_REQUESTS)];
+        if (*request) {
+            tarn_pool_destroy(*request);
+            *request = NULL;
+            continue;
+        }
+        const size_t bytes = largest_bytes - random_below(largest_bytes / 4 * 3);
+        *request = new_pool(server);
+        char *const buffer = tarn_alloc(*request, bytes);
+        REQUIRE(buffer != NULL);
+        write_pages(buffer, bytes);
+        served_bytes += bytes;
+    }
+    ck_assert_uint_le(faulted_bytes() - start_bytes, served_bytes / 5);
+}
+END_TEST
+
 START_TEST(a_buffer_that_grows_again_peaks_near_its_size)
 {
     const size_t bytes = 128 * MIB;
@@ -118,6 +153,8 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("large buffers");
     ADD_ROUNDS(suite, "varying", TAG_NATIVE, COUNT_OF(largest_sizes) * HABITS,
                their_memory_is_used_again_and_does_not_pile_up);
+    ADD_ROUNDS(suite, "overlapping", TAG_NATIVE, 2,
+               overlapping_requests_still_find_their_memory_in_the_long_run);
     ADD_CASE(suite, "repeated", TAG_NATIVE, a_buffer_that_grows_again_peaks_near_its_size);
     ADD_ROUNDS(suite, "zeroes", NULL, 2 * PAGE_SIZES,
                a_zeroed_buffer_shows_nothing_of_the_last_one);

@@ -107,7 +107,7 @@ END_TEST
 START_TEST(short_pieces_do_not_keep_a_long_node_from_staying)
 {
     enum { PIECES = 24, LEARNING_CYCLES = 4 };
-    const size_t node_bytes = (6 + 4 * (size_t)_i) * MIB;
+    const size_t node_bytes = (2 + 4 * (size_t)_i) * MIB;
     begin_round(0);
     tn_budget_grant(1, TN_RESERVE_BYTES / 2);
     /* A survivor after each piece keeps them from joining. */
@@ -358,7 +358,7 @@ Suite *test_suite(void)
                a_huge_give_leaves_little_to_other_threads);
     ADD_ROUNDS(suite, "long nodes", TAG_NATIVE, COUNT_OF(awkward_sizes),
                a_cycle_of_long_nodes_settles_among_scattered_mappings);
-    ADD_ROUNDS(suite, "pieces", TAG_NATIVE, 3, short_pieces_do_not_keep_a_long_node_from_staying);
+    ADD_ROUNDS(suite, "pieces", TAG_NATIVE, 4, short_pieces_do_not_keep_a_long_node_from_staying);
     ADD_CASE(suite, "kernel", TAG_NATIVE, a_cycle_leaves_its_huge_pages_whole,
              a_huge_page_that_is_released_in_part_is_split, one_locked_page_holds_nothing_back,
              a_steady_server_makes_few_system_calls, holes_do_not_use_up_the_kernels_mappings);
