@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir)/test -D_GNU_SOURCE $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+AM_CFLAGS = -std=c23 -pthread $(WARNING_CFLAGS)
 # A program that is not installed is a real executable that debuggers can run, not a wrapper.
 AM_LDFLAGS = -no-install
 

@@ -7,6 +7,15 @@ AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_MSG_CHECKING([whether $CC is recent enough])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error too old
+#endif
+int is_recent;]])],
+  [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   AC_MSG_ERROR([tarn is written in C23, and needs GCC 16 or clang 22 or later; name one in CC])])
 AC_PROG_AWK
 LT_INIT
 # lib/local.mk makes libtarn.a position-independent in any case. --with-pic would also define PIC

@@ -21,8 +21,8 @@ struct worker {
 size_t block_bytes;
 uint16_t small_sizes[2 * SMALL_RUN];
 uint64_t random_state;
-_Thread_local long cleanups_owed;
-_Thread_local void *thread_allocator;
+thread_local long cleanups_owed;
+thread_local void *thread_allocator;
 
 void unsupported(void)
 {
@@ -60,7 +60,7 @@ double resident_bytes(void)
         fail("cannot read /proc/self/statm");
     fclose(statm);
     const char *const second_field = line + strcspn(line, " ");
-    return (double)strtol(second_field, NULL, DECIMAL_BASE) * (double)sysconf(_SC_PAGESIZE);
+    return (double)strtol(second_field, nullptr, DECIMAL_BASE) * (double)sysconf(_SC_PAGESIZE);
 }
 
 static int ascending(const void *left, const void *right)
@@ -109,7 +109,7 @@ static void *run_worker(void *argument)
     struct worker *const worker = argument;
     worker->body(worker->index);
     worker->cleanups_owed = cleanups_owed;
-    return NULL;
+    return nullptr;
 }
 
 void run_in_threads(unsigned threads, unsigned cores, void (*body)(unsigned index))
@@ -126,7 +126,7 @@ void run_in_threads(unsigned threads, unsigned cores, void (*body)(unsigned inde
     }
     pthread_attr_destroy(&attributes);
     for (unsigned i = 0; i < threads; i++) {
-        pthread_join(workers[i].thread, NULL);
+        pthread_join(workers[i].thread, nullptr);
         cleanups_owed += workers[i].cleanups_owed;
     }
 }

@@ -2,7 +2,6 @@
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,10 +25,10 @@ extern uint16_t small_sizes[2 * SMALL_RUN]; /* median 32 bytes and mean 65, as i
 extern uint64_t random_state;
 
 /* Cleanups registered, less those cancelled or run. Over all threads it must end at zero. */
-extern _Thread_local long cleanups_owed;
+extern thread_local long cleanups_owed;
 
 /* For a backend's own use. */
-extern _Thread_local void *thread_allocator;
+extern thread_local void *thread_allocator;
 
 /* The callback of every cleanup. */
 static inline void on_cleanup(void *data)
@@ -39,10 +38,10 @@ static inline void on_cleanup(void *data)
 }
 
 /* Ends the process because the library has no way to do the workload. */
-_Noreturn void unsupported(void);
+[[noreturn]] void unsupported(void);
 
 /* Ends the process with a message. */
-_Noreturn void fail(const char *cause);
+[[noreturn]] void fail(const char *cause);
 
 double now_ns(void);
 double cpu_ns(void); /* of all threads, in the program and in the kernel */

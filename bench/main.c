@@ -123,8 +123,8 @@ static int run_workload(int argc, char **argv)
     if (argc != ARGUMENT_COUNT)
         fail("expected WORKLOAD SEED BLOCK_BYTES");
     const struct workload *const workload = find_workload(argv[WORKLOAD]);
-    random_state = 1 + strtoull(argv[SEED], NULL, DECIMAL_BASE);
-    block_bytes = strtoul(argv[BLOCK_BYTES], NULL, DECIMAL_BASE);
+    random_state = 1 + strtoull(argv[SEED], nullptr, DECIMAL_BASE);
+    block_bytes = strtoul(argv[BLOCK_BYTES], nullptr, DECIMAL_BASE);
     draw_small_sizes();
     /* A server is never single-threaded, and no library may assume so. */
     run_in_threads(1, 1, do_nothing);

@@ -89,7 +89,7 @@ static void on_connection(uv_stream_t *server, int status)
     if (status < 0)
         return;
     tarn_pool *const pool = tarn_pool_create(server_pool);
-    struct client *const client = pool ? tarn_alloc(pool, sizeof *client) : NULL;
+    struct client *const client = pool ? tarn_alloc(pool, sizeof *client) : nullptr;
     if (!client || tarn_pool_set_limit(pool, CLIENT_LIMIT_BYTES) != 0) {
         /* libuv accepts nothing more until this connection is taken. */
         perror("relay");
@@ -109,8 +109,8 @@ static void on_connection(uv_stream_t *server, int status)
 static void on_interrupt(uv_signal_t *interrupt, int number)
 {
     (void)number;
-    uv_close((uv_handle_t *)interrupt, NULL);
-    uv_close((uv_handle_t *)&listener, NULL);
+    uv_close((uv_handle_t *)interrupt, nullptr);
+    uv_close((uv_handle_t *)&listener, nullptr);
     for (struct client *client = clients; client; client = client->next)
         hang_up(client);
 }
@@ -132,17 +132,17 @@ static int listen_on(uv_loop_t *loop, int port)
 
 int main(int argc, char **argv)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
     const unsigned long port = argc > 1 ? strtoul(argv[1], &rest, 10) : 0;
     if (argc > 2 || port > MAX_PORT || (rest && *rest)) {
         fputs("Usage: relay [PORT]\n", stderr);
         return EXIT_FAILURE;
     }
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     signal(SIGPIPE, SIG_IGN);
     uv_loop_t *const loop = uv_default_loop();
     uv_signal_t interrupt;
-    int error = loop && (server_pool = tarn_pool_create(NULL)) ? 0 : UV_ENOMEM;
+    int error = loop && (server_pool = tarn_pool_create(nullptr)) ? 0 : UV_ENOMEM;
     if (error || (error = uv_signal_init(loop, &interrupt)) ||
         (error = uv_signal_start(&interrupt, on_interrupt, SIGINT)) ||
         (error = listen_on(loop, (int)port))) {

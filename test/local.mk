@@ -20,7 +20,7 @@ SH_LOG_COMPILER = $(SHELL)
 PY_LOG_COMPILER = python3 -B
 AM_TESTS_ENVIRONMENT = \
     export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-        CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' UUID_LIBS='$(UUID_LIBS)';
+        CC='$(CC) -std=gnu23' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' UUID_LIBS='$(UUID_LIBS)';
 
 check_LTLIBRARIES += test/support/libsupport.la
 test_support_libsupport_la_LDFLAGS =

@@ -147,7 +147,7 @@ static const char *read_header(const struct core *core, ElfW(Ehdr) * header, siz
         section.sh_info > tn_excess(core->file_bytes, header->e_phoff) / sizeof(ElfW(Phdr)))
         return "is damaged or cut short: its table of segments cannot be read";
     *entry_count = section.sh_info;
-    return NULL;
+    return nullptr;
 }
 
 /* Without the list of files, which a cut may have taken, every writable segment is searched. No
@@ -170,7 +170,7 @@ static void choose_data(struct core *core)
 bool core_open(struct core *core, const char *name, const void *file, size_t file_bytes)
 {
     *core = (struct core){
-        .image.source = {read_core, NULL, NULL, resident_bytes, image_describe_site, true},
+        .image.source = {read_core, nullptr, nullptr, resident_bytes, image_describe_site, true},
         .file = file,
         .file_bytes = file_bytes};
     ElfW(Ehdr) header;

@@ -146,7 +146,7 @@ static void print_metrics(struct tn_report *report, const struct changes *change
         rest_bytes += changes->all[i].held_bytes;
     for (size_t i = 0; i < tn_min(changes->count, TN_METRICS_MAX_PATHS + 1); i++) {
         const bool is_rest = i == TN_METRICS_MAX_PATHS;
-        tn_metric_begin_sample(report, by_path, is_rest ? NULL : changes->all[i].group);
+        tn_metric_begin_sample(report, by_path, is_rest ? nullptr : changes->all[i].group);
         tn_report_print(report, "%td\n", is_rest ? rest_bytes : changes->all[i].held_bytes);
     }
 }

@@ -33,7 +33,7 @@ void complain(const char *subject, const char *format, ...)
 static void *require_memory(void *memory)
 {
     if (!memory) {
-        complain(NULL, "out of memory");
+        complain(nullptr, "out of memory");
         exit(EXIT_FAILURE);
     }
     return memory;
@@ -71,15 +71,15 @@ void image_release(struct image *image)
 /* The mapping that begins the file which holds `address`, or NULL. */
 static const struct mapping *file_at(const struct image *image, uintptr_t address)
 {
-    const struct mapping *first = NULL;
+    const struct mapping *first = nullptr;
     for (size_t i = 0; i < image->mapping_count && image->mappings[i].start <= address; i++) {
         const struct mapping *const mapping = &image->mappings[i];
         if (mapping->begins_file)
             first = mapping;
         if (address < mapping->end)
-            return first && strcmp(first->path, mapping->path) == 0 ? first : NULL;
+            return first && strcmp(first->path, mapping->path) == 0 ? first : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 void image_describe_site(struct tn_source *source, uintptr_t site,

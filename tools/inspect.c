@@ -7,22 +7,22 @@
 
 #include <time.h>
 
-#define NANOSECONDS_PER_SECOND 1e9
+static constexpr double NANOSECONDS_PER_SECOND = 1e9;
 
 /* Ends the report, and tells of what it lacks. */
 static bool finish(struct tn_report *report, const struct tn_snapshot *snapshot)
 {
     if (tn_report_end(report) != 0) {
-        complain(NULL, "cannot list the pools: %s", strerror(errno));
+        complain(nullptr, "cannot list the pools: %s", strerror(errno));
         return false;
     }
     const struct tn_omissions omissions = snapshot->omissions;
     if (omissions.skipped_pools > 0)
-        complain(NULL, "skipped up to %zu of the pools that came or went while they were read",
+        complain(nullptr, "skipped up to %zu of the pools that came or went while they were read",
                  omissions.skipped_pools);
     if (omissions.cut_lists > 0)
         complain(
-            NULL,
+            nullptr,
             "pools may be missing: %zu of their lists could not be followed to the end, being %s",
             omissions.cut_lists,
             snapshot->source->is_frozen ? "damaged, or not in the file"
@@ -50,13 +50,13 @@ static bool show_process(const struct request *request, struct process *process,
     const struct timespec second_look = time_after(growth.seconds);
     growth.before = take_look(&report, &snapshot, copies, process_begin_look(process));
     if (growth.seconds > 0) {
-        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &second_look, NULL) == EINTR)
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &second_look, nullptr) == EINTR)
             continue;
         growth.after = take_look(&report, &snapshot, copies, process_begin_look(process));
     }
     if (!copies_remain(&process->image, copies)) {
         tn_report_end(&report);
-        complain(NULL, "process %s ended, or ran another program, while it was read",
+        complain(nullptr, "process %s ended, or ran another program, while it was read",
                  request->name);
         return false;
     }
@@ -83,12 +83,12 @@ static bool show_core(const struct request *request, struct core *core, const st
     struct tn_report report;
     tn_report_begin(&report, request->out);
     struct tn_snapshot snapshot = {.source = &core->image.source};
-    struct look look = take_look(&report, &snapshot, copies, (struct tn_rollup){0});
+    struct look look = take_look(&report, &snapshot, copies, (struct tn_rollup){});
     for (const struct tn_pool_copy *pool = snapshot.first; pool; pool = pool->next)
         look.shares.inside_bytes += pool->own.held_bytes;
     const bool has_anything = snapshot.count > 0 || snapshot.omissions.cut_lists == 0;
     if (has_anything)
-        print_tree(&report, &snapshot, &look, NULL, request->format);
+        print_tree(&report, &snapshot, &look, nullptr, request->format);
     return finish(&report, &snapshot) && has_anything;
 }
 

@@ -2,7 +2,6 @@
 #ifndef TOOLS_INSPECT_H
 #define TOOLS_INSPECT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <tarn/inspect.h>
 

@@ -13,23 +13,24 @@ static void admit(struct image *image, uintptr_t address, const struct tn_anchor
                   struct copies *copies)
 {
     if (seen->word_bytes != sizeof(void *))
-        complain(NULL,
+        complain(nullptr,
                  "the tarn at 0x%" PRIxPTR " has %" PRIu32
                  "-bit words, and this tarn-inspect %zu; use one that was built like the program",
                  address, seen->word_bytes * CHAR_BIT, sizeof(void *) * CHAR_BIT);
     else if (seen->layout_version != TN_LAYOUT_VERSION)
-        complain(NULL,
+        complain(nullptr,
                  "the tarn at 0x%" PRIxPTR " has layout version %" PRIu32
                  ", and this tarn-inspect reads %u; use the one of that tarn's release",
                  address, seen->layout_version, TN_LAYOUT_VERSION);
     else if (seen->shape != tn_anchor_shape())
-        complain(NULL,
+        complain(nullptr,
                  "the tarn at 0x%" PRIxPTR
                  " has another layout; use the tarn-inspect that was built with it",
                  address);
     else if (copies->count == MAX_COPIES ||
              !image_read(image, address, &copies->anchors[copies->count], sizeof *seen))
-        complain(NULL, "the tarn at 0x%" PRIxPTR " is left out: it is one too many, or cut short",
+        complain(nullptr,
+                 "the tarn at 0x%" PRIxPTR " is left out: it is one too many, or cut short",
                  address);
     else
         copies->count++;
@@ -66,9 +67,9 @@ bool find_copies(struct image *image, const char *what, struct copies *copies)
     for (size_t i = 0; i < image->data_count; i++)
         count += search(image, image->data[i], copies);
     if (count == 0)
-        complain(NULL, "found no tarn in %s; it must have version 0.2 or later", what);
+        complain(nullptr, "found no tarn in %s; it must have version 0.2 or later", what);
     if (copies->count > 1)
-        complain(NULL, "%s has %zu copies of tarn; their pools and figures are shown together",
+        complain(nullptr, "%s has %zu copies of tarn; their pools and figures are shown together",
                  what, copies->count);
     return copies->count > 0;
 }
@@ -136,7 +137,7 @@ static struct tn_counters read_counters(struct tn_report *report, struct image *
 struct look take_look(struct tn_report *report, struct tn_snapshot *snapshot,
                       const struct copies *copies, struct tn_rollup rollup)
 {
-    struct look look = {0};
+    struct look look = {};
     const struct tn_snapshot before = *snapshot;
     size_t lazy_bytes = 0;
     for (size_t i = 0; i < copies->count; i++) {

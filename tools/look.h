@@ -9,7 +9,7 @@
 
 /* Each plugin that links libtarn.a has a copy of its own. Any more are left out, with a complaint.
  */
-#define MAX_COPIES 64U
+constexpr unsigned MAX_COPIES = 64;
 
 struct copies {
     struct tn_anchor anchors[MAX_COPIES];

@@ -12,7 +12,7 @@
 enum { EXIT_USAGE = 2 };
 
 /* A year, which any clock can hold. */
-#define MAX_SECONDS (365.0 * 24 * 60 * 60)
+static constexpr double MAX_SECONDS = 365.0 * 24 * 60 * 60;
 
 static const char usage[] =
     "Usage: tarn-inspect [--format text|json|folded|prometheus] [--growth SECONDS] PID|CORE\n";
@@ -24,7 +24,7 @@ static const char help[] =
     "  --growth SECONDS  look twice, and list the paths of tags that changed\n"
     "  --help, --version\n";
 
-static _Noreturn void refuse(const char *argument, const char *fault)
+[[noreturn]] static void refuse(const char *argument, const char *fault)
 {
     complain(argument, "%s", fault);
     fputs(usage, stderr);
@@ -54,13 +54,13 @@ static double parse_seconds(const char *text)
 
 static struct request parse(int count, char **arguments)
 {
-    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-                                            {"growth", required_argument, NULL, 'g'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'v'},
-                                            {0}};
+    static const struct option options[] = {{"format", required_argument, nullptr, 'f'},
+                                            {"growth", required_argument, nullptr, 'g'},
+                                            {"help", no_argument, nullptr, 'h'},
+                                            {"version", no_argument, nullptr, 'v'},
+                                            {}};
     struct request request = {.out = stdout};
-    for (int option; (option = getopt_long(count, arguments, ":h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(count, arguments, ":h", options, nullptr)) != -1;) {
         if (option == 'f') {
             request.format = parse_format(optarg);
         } else if (option == 'g') {
@@ -77,7 +77,7 @@ static struct request parse(int count, char **arguments)
         }
     }
     if (optind != count - 1)
-        refuse(NULL, "name one process id, or one core file");
+        refuse(nullptr, "name one process id, or one core file");
     request.name = arguments[optind];
     return request;
 }
@@ -90,7 +90,7 @@ static bool inspect_file(const struct request *request, int file)
         return false;
     }
     const size_t bytes = (size_t)status.st_size;
-    void *const contents = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
+    void *const contents = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file, 0);
     if (contents == MAP_FAILED) {
         complain(request->name, "cannot be read: %s", strerror(errno));
         return false;
@@ -112,7 +112,7 @@ int main(int count, char **arguments)
         return EXIT_FAILURE;
     }
     if (request.growth_seconds > 0)
-        refuse(NULL, "--growth needs a running process");
+        refuse(nullptr, "--growth needs a running process");
     const bool is_shown = inspect_file(&request, file);
     close(file);
     return is_shown ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -13,7 +13,7 @@ enum { PATH_BYTES = 64, DECIMAL = 10, HEXADECIMAL = 16 };
 enum { CLOSE_BYTES = 640, MAX_FORESEEN_PAIRS = 16 };
 
 /* In an entry of /proc/PID/pagemap. */
-#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+static constexpr uint64_t PAGE_IS_PRESENT = UINT64_C(1) << 63;
 
 struct path {
     char text[PATH_BYTES];
@@ -137,7 +137,7 @@ static void add_line(struct image *image, char *line, const char **code)
     const struct tn_extent range = {start,
                                     (uintptr_t)strtoumax(next + 1, &next, HEXADECIMAL) - start};
     const char *const rights = next + 1; /* as in "rwxp" */
-    image_add_mapping(image, range, strtoumax(rights + strlen("rwxp"), NULL, HEXADECIMAL) == 0,
+    image_add_mapping(image, range, strtoumax(rights + strlen("rwxp"), nullptr, HEXADECIMAL) == 0,
                       path);
     if (rights[2] == 'x')
         *code = image->mappings[image->mapping_count - 1].path;
@@ -151,7 +151,7 @@ static int read_mappings(struct process *process)
     FILE *const maps = fopen(path_of(process->task, "maps").text, "re");
     if (!maps)
         return errno;
-    char *line = NULL;
+    char *line = nullptr;
     const char *code = "";
     for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
         add_line(&process->image, line, &code);
@@ -176,7 +176,7 @@ static int choose_task(struct process *process, pid_t id)
     int error = ESRCH;
     for (const struct dirent *entry;
          (error == ESRCH || error == ENOENT) && (entry = readdir(tasks));)
-        if ((process->task = (pid_t)strtol(entry->d_name, NULL, DECIMAL)) > 0)
+        if ((process->task = (pid_t)strtol(entry->d_name, nullptr, DECIMAL)) > 0)
             error = read_mappings(process);
     closedir(tasks);
     return error == ENOENT ? ESRCH : error;
@@ -187,22 +187,22 @@ bool process_open(struct process *process, const char *name)
     *process = (struct process){.image.source = {read_process, refresh, foresee, resident_bytes,
                                                  image_describe_site, false},
                                 .page_map = -1};
-    const uintmax_t id = strtoumax(name, NULL, DECIMAL);
+    const uintmax_t id = strtoumax(name, nullptr, DECIMAL);
     const int error = id > INT32_MAX ? ENOENT : choose_task(process, (pid_t)id);
     if (error == ENOENT && access("/proc/self", F_OK) != 0)
-        complain(NULL, "cannot look for process %s, since /proc is not mounted", name);
+        complain(nullptr, "cannot look for process %s, since /proc is not mounted", name);
     else if (error == ENOENT)
-        complain(NULL, "there is no process %s", name);
+        complain(nullptr, "there is no process %s", name);
     else if (error == ESRCH)
-        complain(NULL, "process %s has ended, or is part of the kernel", name);
+        complain(nullptr, "process %s has ended, or is part of the kernel", name);
     else if (error == EACCES || error == EPERM)
         complain(
-            NULL,
+            nullptr,
             "no permission to read process %s: run as root, or with CAP_SYS_PTRACE; its own user "
             "may read it only if kernel.yama.ptrace_scope is 0 and it has not changed users",
             name);
     else if (error)
-        complain(NULL, "cannot read process %s: %s", name, strerror(error));
+        complain(nullptr, "cannot read process %s: %s", name, strerror(error));
     else
         process->page_map = open(path_of(process->task, "pagemap").text, O_RDONLY | O_CLOEXEC);
     return !error;

@@ -8,7 +8,7 @@
 
 /* More would be wasted where pools are scattered, and fewer would cost a call for each large pool.
  */
-#define PROCESS_PAGE_STATES 128U
+constexpr unsigned PROCESS_PAGE_STATES = 128;
 
 struct process {
     struct image image;

@@ -33,6 +33,6 @@ void print_tree(struct tn_report *report, const struct tn_snapshot *snapshot,
     }
     tn_dump_print(
         report,
-        &(struct tn_dump){snapshot, look->heap, look->shares.total_bytes ? &look->shares : NULL},
+        &(struct tn_dump){snapshot, look->heap, look->shares.total_bytes ? &look->shares : nullptr},
         format);
 }

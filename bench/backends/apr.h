@@ -13,7 +13,7 @@ typedef apr_allocator_t allocator;
 HOT pool *pool_create_with(pool *parent, allocator *source)
 {
     pool *p;
-    apr_pool_create_ex(&p, parent, NULL, source);
+    apr_pool_create_ex(&p, parent, nullptr, source);
     return p;
 }
 
@@ -23,7 +23,8 @@ HOT allocator *allocator_create(bool is_shared)
     apr_allocator_create(&source);
     if (is_shared) {
         apr_thread_mutex_t *mutex;
-        apr_thread_mutex_create(&mutex, APR_THREAD_MUTEX_DEFAULT, pool_create_with(NULL, NULL));
+        apr_thread_mutex_create(&mutex, APR_THREAD_MUTEX_DEFAULT,
+                                pool_create_with(nullptr, nullptr));
         apr_allocator_mutex_set(source, mutex);
     }
     return source;
@@ -38,7 +39,7 @@ HOT pool *pool_create_owning(pool *parent)
 }
 
 #define backend_start_thread() (thread_allocator = allocator_create(false))
-#define backend_inherit_allocators() (thread_allocator = NULL)
+#define backend_inherit_allocators() (thread_allocator = nullptr)
 #define pool_create(parent) pool_create_with(parent, thread_allocator)
 
 /* A threaded root keeps the global allocator, whose mutex guards the list of children. */
@@ -47,7 +48,7 @@ HOT pool *backend_start(bool is_threaded)
     apr_initialize();
     if (!is_threaded)
         backend_start_thread();
-    return pool_create(NULL);
+    return pool_create(nullptr);
 }
 
 HOT pool *pool_clear(pool *p)
@@ -65,14 +66,14 @@ static inline apr_status_t run_cleanup(void *data)
 HOT cleanup *pool_defer(pool *p, void *data)
 {
     apr_pool_cleanup_register(p, data, run_cleanup, apr_pool_cleanup_null);
-    return NULL;
+    return nullptr;
 }
 
 #define pool_cancel(p, handle, data) ((void)(handle), apr_pool_cleanup_kill(p, data, run_cleanup))
 #define pool_destroy apr_pool_destroy
 #define pool_alloc apr_palloc
 #define pool_strdup apr_pstrdup
-#define pool_join(p, ...) apr_pstrcat(p, __VA_ARGS__, NULL)
+#define pool_join(p, ...) apr_pstrcat(p, __VA_ARGS__, nullptr)
 #define pool_printf apr_psprintf
 #define pool_set_tag apr_pool_tag
 /* To APR, 0 means no bound; no node fits in one byte. */

@@ -16,7 +16,7 @@ HOT void run_cleanups(cleanup **list)
     for (const cleanup *record = *list; record; record = record->next)
         if (record->handler)
             record->handler(record->data);
-    *list = NULL;
+    *list = nullptr;
 }
 
-#define pool_cancel(p, record, data) ((void)(p), (void)(data), (record)->handler = NULL)
+#define pool_cancel(p, record, data) ((void)(p), (void)(data), (record)->handler = nullptr)

@@ -113,12 +113,12 @@ static inline void *lacking(const void *subject, ...)
 /* Without allocators a library hands every block to malloc, which also serves for raw nodes. */
 #ifndef BACKEND_HAS_ALLOCATORS
 typedef void allocator;
-#define allocator_create(is_shared) lacking(NULL, is_shared)
+#define allocator_create(is_shared) lacking(nullptr, is_shared)
 #define pool_create_with lacking
 #define pool_create_owning lacking
 #define pool_cache_nothing(p) ((void)(p))
-#define node_source_create() NULL
-#define thread_node_source() NULL
+#define node_source_create() nullptr
+#define thread_node_source() nullptr
 #define node_alloc(source, size) ((void)(source), malloc(size))
 #define node_data(node) (node)
 #define node_free(source, node) free(node)

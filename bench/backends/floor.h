@@ -8,7 +8,7 @@ typedef char cleanup;
 /* Keeps the compiler from dropping the work that made `value`. */
 HOT char *scratch_after(uintptr_t value)
 {
-    static _Thread_local char scratch[4 * KIB];
+    static thread_local char scratch[4 * KIB];
     __asm__ volatile("" : : "r"(value));
     return scratch;
 }
@@ -42,7 +42,7 @@ typedef char allocator;
 #define node_alloc pool_alloc
 #define node_data(node) (node)
 #define node_free pool_create_with
-#define thread_node_source() NULL
+#define thread_node_source() nullptr
 
 #define BACKEND_HAS_MEMORY 0
 #define object_alloc pool_alloc

@@ -13,7 +13,7 @@ HOT pool *pool_create(pool *parent)
 {
     (void)parent;
     pool *const p = mi_malloc(sizeof *p);
-    *p = (pool){mi_heap_new(), NULL};
+    *p = (pool){mi_heap_new(), nullptr};
     return p;
 }
 
@@ -21,7 +21,7 @@ HOT pool *backend_start(bool is_threaded)
 {
     if (is_threaded)
         unsupported();
-    return pool_create(NULL);
+    return pool_create(nullptr);
 }
 
 HOT void pool_destroy(pool *p)
@@ -34,7 +34,7 @@ HOT void pool_destroy(pool *p)
 HOT pool *pool_clear(pool *p)
 {
     pool_destroy(p);
-    return pool_create(NULL);
+    return pool_create(nullptr);
 }
 
 #define pool_alloc(p, size) mi_heap_malloc((p)->heap, size)

@@ -34,7 +34,7 @@ HOT pool *backend_start(bool is_threaded)
 {
     (void)is_threaded;
     ngx_pagesize = (uintptr_t)sysconf(_SC_PAGESIZE);
-    return pool_create(NULL);
+    return pool_create(nullptr);
 }
 
 /* nginx's reset leaves the cleanups to its caller. */

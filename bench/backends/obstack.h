@@ -25,7 +25,7 @@ HOT pool *pool_create(pool *parent)
     pool *const p = malloc(sizeof *p);
     obstack_begin(&p->stack, (int)block_bytes);
     p->bottom = pool_alloc(p, 0);
-    p->cleanups = NULL;
+    p->cleanups = nullptr;
     return p;
 }
 
@@ -39,9 +39,9 @@ HOT pool *pool_clear(pool *p)
 HOT void pool_destroy(pool *p)
 {
     run_cleanups(&p->cleanups);
-    obstack_free(&p->stack, NULL);
+    obstack_free(&p->stack, nullptr);
     free(p);
 }
 
-#define backend_start(is_threaded) pool_create(NULL)
+#define backend_start(is_threaded) pool_create(nullptr)
 #define pool_defer(p, data) push_cleanup(&(p)->cleanups, pool_alloc(p, sizeof(cleanup)), data)

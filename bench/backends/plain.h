@@ -22,7 +22,7 @@ HOT pool *pool_create(pool *parent)
 {
     (void)parent;
     pool *const p = malloc(sizeof *p);
-    *p = (pool){0};
+    *p = (pool){};
     return p;
 }
 
@@ -75,7 +75,7 @@ static inline void malloc_release(void)
         malloc_trim(0);
 }
 
-#define backend_start(is_threaded) pool_create(NULL)
+#define backend_start(is_threaded) pool_create(nullptr)
 #define pool_destroy(p) free(pool_clear(p))
 #define pool_defer(p, data) push_cleanup(&(p)->cleanups, pool_alloc(p, sizeof(cleanup)), data)
 #define object_alloc(p, size) malloc(size)

@@ -15,7 +15,7 @@ HOT pool *backend_start(bool is_threaded)
 {
     if (is_threaded)
         unsupported();
-    return talloc_new(NULL);
+    return talloc_new(nullptr);
 }
 
 HOT pool *pool_clear(pool *p)
@@ -42,7 +42,7 @@ HOT void pool_cancel(pool *p, cleanup *record, void *data)
 {
     (void)p;
     (void)data;
-    talloc_set_destructor(record, NULL);
+    talloc_set_destructor(record, nullptr);
 }
 
 #define pool_destroy talloc_free

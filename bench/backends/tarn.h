@@ -21,7 +21,7 @@ HOT pool *pool_create_owning(pool *parent)
     return p;
 }
 
-#define backend_start(is_threaded) tarn_pool_create(NULL)
+#define backend_start(is_threaded) tarn_pool_create(nullptr)
 #define pool_create tarn_pool_create
 #define pool_create_with tarn_pool_create_with
 #define pool_destroy tarn_pool_destroy
@@ -32,7 +32,7 @@ HOT pool *pool_create_owning(pool *parent)
 #define pool_alloc_aligned tarn_alloc_aligned
 #define pool_realloc tarn_realloc
 #define pool_strdup tarn_strdup
-#define pool_join(p, ...) tarn_strcat(p, __VA_ARGS__, NULL)
+#define pool_join(p, ...) tarn_strcat(p, __VA_ARGS__, nullptr)
 #define pool_printf tarn_sprintf
 #define pool_set_tag tarn_pool_set_tag
 #define pool_set_limit tarn_pool_set_limit
@@ -48,6 +48,6 @@ HOT pool *pool_create_owning(pool *parent)
 #define object_free tarn_object_free
 
 #define BACKEND_HAS_HEAP_CALLS 1
-#define heap_scrape() tarn_heap_get_stats(&(tarn_heap_stats){0}, sizeof(tarn_heap_stats))
-#define heap_dump(out) tarn_pool_dump(NULL, out, TARN_DUMP_TEXT)
+#define heap_scrape() tarn_heap_get_stats(&(tarn_heap_stats){}, sizeof(tarn_heap_stats))
+#define heap_dump(out) tarn_pool_dump(nullptr, out, TARN_DUMP_TEXT)
 #define heap_trim tarn_heap_trim

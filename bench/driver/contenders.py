@@ -13,7 +13,8 @@ from . import BENCH, SOURCE, BenchError
 from .rows import Build, Row
 
 COMPILER = tuple(shlex.split(os.environ.get("CC", "cc")))
-COMMON_FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-pthread", "-D_GNU_SOURCE", f"-I{BENCH}")
+CLANG = "clang-22"
+COMMON_FLAGS = ("-std=c23", "-O2", "-Wall", "-Wextra", "-pthread", "-D_GNU_SOURCE", f"-I{BENCH}")
 # Otherwise where a short loop happens to fall moves its figure by a tenth.
 ALIGNMENT_FLAGS = ("-falign-functions=64", "-falign-loops=64")
 PRELOADED_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ftls-model=initial-exec")
@@ -152,9 +153,9 @@ def installed_peers(compiler: tuple[str, ...], prefix: Path | None) -> dict[str,
 def native_lineup(build_tree: Path, row: Row, prefix: Path | None) -> Lineup | None:
     """None if the row needs a compiler that is not installed."""
     build = row.build
-    if build is Build.CLANG and not find_program("clang"):
+    if build is Build.CLANG and not find_program(CLANG):
         return None
-    compiler = ("clang",) if build is Build.CLANG else COMPILER
+    compiler = (CLANG,) if build is Build.CLANG else COMPILER
     peers = installed_peers(compiler, prefix)
     if build is Build.STATIC:
         peers |= static_peers(prefix)

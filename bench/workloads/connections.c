@@ -62,7 +62,7 @@ long interleaved(void)
     struct request {
         pool *pool;
         unsigned steps;
-    } requests[OPEN_REQUESTS] = {0};
+    } requests[OPEN_REQUESTS] = {};
     open_parents(OPEN_REQUESTS);
     for (unsigned i = 0; i < STEPS_PER_BATCH; i++) {
         const unsigned index = next_random() % OPEN_REQUESTS;
@@ -72,7 +72,7 @@ long interleaved(void)
         use_small(request->pool, i * REQUEST_STRIDE, OBJECTS_PER_STEP);
         if (++request->steps == STEPS_PER_REQUEST) {
             pool_destroy(request->pool);
-            *request = (struct request){0};
+            *request = (struct request){};
         }
     }
     for (unsigned i = 0; i < OPEN_REQUESTS; i++)

@@ -21,7 +21,7 @@ static pool *volatile pools[MAX_POOLS];
 static double populate(struct population population)
 {
     for (unsigned i = 0; i < population.pools; i++)
-        pools[i] = NULL;
+        pools[i] = nullptr;
     const double before = resident_bytes();
     for (unsigned i = 0; i < population.pools; i++) {
         pool *const p = pools[i] = pool_create(root);
@@ -37,7 +37,7 @@ static void destroy_at(unsigned index)
     pool *const p = pools[index];
     if (p)
         pool_destroy(p);
-    pools[index] = NULL;
+    pools[index] = nullptr;
 }
 
 /* Reads the figure, and then destroys the pools that are left. */

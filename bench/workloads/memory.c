@@ -63,7 +63,7 @@ HOT long grow_buffers(bool doubles)
     long steps = 0;
     for (unsigned i = 0; i < GROWN_BUFFERS_PER_BATCH; i++) {
         pool *const p = pool_create(root);
-        void *buffer = NULL;
+        void *buffer = nullptr;
         for (size_t size = 0; size < GROWN_BYTES; steps++) {
             const size_t new_size = size + (doubles && size ? size : STEP_BYTES);
             buffer = touch(pool_realloc(p, buffer, size, new_size));

@@ -9,7 +9,7 @@
 
 enum { MAX_STEPS = 1 << 20, MAX_POOLS = 1 << 14, LINE_BYTES = 64, DECIMAL_BASE = 10 };
 
-enum kind {
+enum kind : char {
     NEW = 'N',      /* the argument is the parent */
     ALLOCATE = 'A', /* the size; in a step, how many sizes in a row */
     REGISTER = 'R', /* the cleanup's number */
@@ -26,7 +26,7 @@ enum kind {
 static const char tag_text[] = "the quick brown fox jumps over the lazy dog, and then runs away";
 
 struct step {
-    char kind;
+    enum kind kind;
     uint16_t pool;
     uint32_t argument;
 };
@@ -97,7 +97,7 @@ static void add_allocation(struct step call)
     if (size_count == MAX_STEPS)
         fail("the trace is too long");
     sizes[size_count++] = call.argument ? call.argument : 1;
-    struct step *const last = step_count ? &steps[step_count - 1] : NULL;
+    struct step *const last = step_count ? &steps[step_count - 1] : nullptr;
     if (last && last->kind == ALLOCATE && last->pool == call.pool)
         last->argument++;
     else

@@ -44,7 +44,7 @@ static void serve_turns(pool *connection, unsigned *number, unsigned turns)
             use_pages(request, body_sizes[*number % BODY_SIZES]);
             pool_destroy(request);
         }
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, nullptr);
     }
 }
 
@@ -65,7 +65,7 @@ static void run_server(void)
 {
     for (unsigned i = 0; i < BODY_SIZES; i++)
         body_sizes[i] = random_block_bytes(BODY_OCTAVES);
-    pthread_barrier_init(&barrier, NULL, THREADS);
+    pthread_barrier_init(&barrier, nullptr, THREADS);
     run_in_threads(THREADS, core_count(), serve);
 }
 

@@ -20,7 +20,7 @@ enum {
 
 /* The acceptor has `connections` while `is_full` is false, and the server while it is true. */
 struct parcel {
-    _Alignas(APART_BYTES) atomic_bool is_full;
+    alignas(APART_BYTES) atomic_bool is_full;
     pool *connections[PARCEL_CONNECTIONS];
 };
 

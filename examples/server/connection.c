@@ -3,6 +3,7 @@
 #include "routes.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -25,12 +26,12 @@ static struct request *request_create(tarn_pool *parent, size_t capacity_bytes)
 {
     tarn_pool *const pool = tarn_pool_create(parent);
     if (!pool)
-        return NULL;
+        return nullptr;
     struct request *const request = tarn_alloc(pool, sizeof *request);
     char *const input = tarn_alloc(pool, capacity_bytes);
     if (!request || !input || tarn_pool_set_tag(pool, "request") != 0) {
         tarn_pool_destroy(pool);
-        return NULL;
+        return nullptr;
     }
     *request = (struct request){.pool = pool, .input = input, .capacity_bytes = capacity_bytes};
     return request;
@@ -53,7 +54,7 @@ static void drop_request(struct connection *connection)
 {
     if (connection->request)
         tarn_pool_destroy(connection->request->pool);
-    connection->request = NULL;
+    connection->request = nullptr;
 }
 
 static void queue(struct connection *connection, enum connection_phase phase, const char *head,
@@ -108,7 +109,7 @@ static enum http_status take_head(struct request *request)
 
     /* The pool's limit is the only bound on a body. */
     size_t total_bytes;
-    if (__builtin_add_overflow(request->head_bytes, request->message.body_bytes, &total_bytes) ||
+    if (ckd_add(&total_bytes, request->head_bytes, request->message.body_bytes) ||
         !request_reserve(request, total_bytes))
         return HTTP_CONTENT_TOO_LARGE;
     return HTTP_OK;
@@ -185,7 +186,8 @@ static void next_request(struct connection *connection)
     const struct request *const done = connection->request;
     const size_t used_bytes = done->head_bytes + done->message.body_bytes;
     const size_t extra_bytes = done->input_bytes - used_bytes;
-    struct request *const next = extra_bytes ? request_create(connection->pool, extra_bytes) : NULL;
+    struct request *const next =
+        extra_bytes ? request_create(connection->pool, extra_bytes) : nullptr;
     if (next) {
         memcpy(next->input, done->input + used_bytes, extra_bytes);
         next->input_bytes = extra_bytes;

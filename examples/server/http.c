@@ -83,7 +83,7 @@ static enum http_status parse_field(char *line, struct fields *fields, struct ht
     } else if (strcasecmp(name, "Content-Length") == 0) {
         if (fields->lengths++ > 0 || !*value || value[strspn(value, DIGITS)])
             return HTTP_BAD_REQUEST;
-        request->body_bytes = strtoul(value, NULL, 10); /* an overflow gives the maximum */
+        request->body_bytes = strtoul(value, nullptr, 10); /* an overflow gives the maximum */
     } else if (strcasecmp(name, "Transfer-Encoding") == 0) {
         return HTTP_LENGTH_REQUIRED;
     } else if (strcasecmp(name, "Expect") == 0) {
@@ -119,8 +119,8 @@ enum http_status http_parse(tarn_pool *pool, const char *head, size_t head_bytes
         return HTTP_VERSION_NOT_SUPPORTED;
     request->path = path_of(target);
 
-    struct fields fields = {0};
-    while ((line = strtok_r(NULL, "\r\n", &rest))) {
+    struct fields fields = {};
+    while ((line = strtok_r(nullptr, "\r\n", &rest))) {
         const enum http_status status = parse_field(line, &fields, request);
         if (status != HTTP_OK)
             return status;

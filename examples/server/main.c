@@ -39,7 +39,7 @@ static int open_listener(tarn_pool *server, const struct options *options)
 
 static void announce(int listener)
 {
-    struct sockaddr_storage address = {0};
+    struct sockaddr_storage address = {};
     socklen_t address_bytes = sizeof address;
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
@@ -63,9 +63,9 @@ int main(int argc, char **argv)
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGINT);
     sigaddset(&stop_signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
-    tarn_pool *const server = tarn_pool_create(NULL);
+    tarn_pool *const server = tarn_pool_create(nullptr);
     if (!server || tarn_pool_set_tag(server, "server") != 0)
         err(EXIT_FAILURE, "cannot start");
     const int listener = open_listener(server, &options);

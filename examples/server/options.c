@@ -53,7 +53,7 @@ static double unit_bytes(const char *unit)
         return 0;
     double bytes = 1;
     for (const char *prefix = "KMGT"; *prefix; prefix++) {
-        bytes *= KIB;
+        bytes *= (double)KIB;
         if (toupper((unsigned char)*unit) == *prefix)
             return bytes;
     }
@@ -77,17 +77,17 @@ static size_t parse_size(const char *option, const char *text)
 struct options options_parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"address", required_argument, NULL, 'a'}, {"port", required_argument, NULL, 'p'},
-        {"threads", required_argument, NULL, 'j'}, {"timeout", required_argument, NULL, 't'},
-        {"limit", required_argument, NULL, 'l'},   {"max-free", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0}};
+        {"address", required_argument, nullptr, 'a'}, {"port", required_argument, nullptr, 'p'},
+        {"threads", required_argument, nullptr, 'j'}, {"timeout", required_argument, nullptr, 't'},
+        {"limit", required_argument, nullptr, 'l'},   {"max-free", required_argument, nullptr, 'm'},
+        {"help", no_argument, nullptr, 'h'},          {nullptr, 0, nullptr, 0}};
     struct options options = {.address = "127.0.0.1",
                               .port = DEFAULT_PORT,
                               .threads = (unsigned)sysconf(_SC_NPROCESSORS_ONLN),
                               .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
                               .limit_bytes = DEFAULT_LIMIT_BYTES};
 
-    for (int key; (key = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int key; (key = getopt_long(argc, argv, "h", known, nullptr)) != -1;) {
         switch (key) {
         case 'a':
             options.address = optarg;

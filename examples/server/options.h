@@ -2,7 +2,6 @@
 #ifndef SERVER_OPTIONS_H
 #define SERVER_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct options {

@@ -6,16 +6,16 @@
 /* Other threads go on making and destroying pools during the dump. */
 static struct http_response pool_tree(tarn_pool *pool, tarn_dump_format format)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t text_bytes = 0;
     FILE *const stream = open_memstream(&text, &text_bytes);
     if (!stream)
         return http_error(HTTP_UNAVAILABLE);
-    const int dumped = tarn_pool_dump(NULL, stream, format);
+    const int dumped = tarn_pool_dump(nullptr, stream, format);
     const int closed = fclose(stream);
 
     /* The copy counts against the connection's limit while a slow client reads it. */
-    const char *const body = dumped == 0 && closed == 0 ? tarn_strdup(pool, text) : NULL;
+    const char *const body = dumped == 0 && closed == 0 ? tarn_strdup(pool, text) : nullptr;
     free(text);
     if (!body)
         return http_error(HTTP_UNAVAILABLE);

@@ -69,7 +69,7 @@ static void enqueue_client(struct client *client)
     client->deadline_ms =
         worker->now_ms + (int64_t)worker->options->timeout_seconds * MS_PER_SECOND;
     client->earlier = worker->latest;
-    client->later = NULL;
+    client->later = nullptr;
     *(worker->latest ? &worker->latest->later : &worker->earliest) = client;
     worker->latest = client;
 }
@@ -109,14 +109,14 @@ static void resume_accepting(struct worker *worker)
 /* New clients wait in the listener's backlog meanwhile. */
 static void pause_accepting(struct worker *worker)
 {
-    watch(worker, EPOLL_CTL_DEL, worker->listener, 0, NULL);
+    watch(worker, EPOLL_CTL_DEL, worker->listener, 0, nullptr);
     worker->resume_accepting_ms = worker->now_ms + ACCEPT_PAUSE_MS;
 }
 
 static void accept_clients(struct worker *worker)
 {
     for (int i = 0; i < ACCEPTS_PER_EVENT; i++) {
-        const int socket = accept(worker->listener, NULL, NULL);
+        const int socket = accept(worker->listener, nullptr, nullptr);
         if (socket < 0) {
             if (errno != EAGAIN && errno != ECONNABORTED)
                 pause_accepting(worker);
@@ -177,7 +177,7 @@ static void *run_worker(void *data)
         for (int i = 0; i < count; i++) {
             void *const owner = events[i].data.ptr;
             if (!owner)
-                return NULL;
+                return nullptr;
             if (owner == worker)
                 accept_clients(worker);
             else
@@ -190,7 +190,7 @@ static void stop_worker(void *data)
 {
     const struct worker *const worker = data;
     eventfd_write(worker->stop_event, 1);
-    pthread_join(worker->thread, NULL);
+    pthread_join(worker->thread, nullptr);
 }
 
 int worker_start(tarn_pool *server, int listener, const struct options *options)
@@ -204,14 +204,14 @@ int worker_start(tarn_pool *server, int listener, const struct options *options)
                               .epoll = descriptor_adopt(server, epoll_create1(0)),
                               .stop_event = descriptor_adopt(server, eventfd(0, 0))};
     if (worker->epoll < 0 || worker->stop_event < 0 ||
-        watch(worker, EPOLL_CTL_ADD, worker->stop_event, EPOLLIN, NULL) != 0)
+        watch(worker, EPOLL_CTL_ADD, worker->stop_event, EPOLLIN, nullptr) != 0)
         return -1;
 
     /* A pre-cleanup runs before the pool's children, the connections, are destroyed. */
     tarn_cleanup *const stop = tarn_cleanup_register_pre(server, stop_worker, worker);
     if (!stop)
         return -1;
-    const int error = pthread_create(&worker->thread, NULL, run_worker, worker);
+    const int error = pthread_create(&worker->thread, nullptr, run_worker, worker);
     if (error == 0)
         return 0;
     tarn_cleanup_cancel(server, stop);

@@ -74,7 +74,7 @@ static tarn_memnode *unpoisoned(tarn_memnode *node)
 tarn_memnode *tn_node_take(struct tn_thread **self, tarn_allocator *allocator,
                            struct tn_node_request *request)
 {
-    tarn_memnode *node = NULL;
+    tarn_memnode *node = nullptr;
     if (allocator && request->bytes >= TN_PAGE_BYTES)
         node = tn_explicit_take(*self, allocator, request, 0);
     for (bool has_trimmed = false; !node && !(node = tn_thread_cache_take(*self, request));) {
@@ -94,14 +94,14 @@ static size_t node_bytes_for(size_t size)
 
 TN_SLOW static tarn_memnode *alloc_generally(tarn_allocator *allocator, size_t size)
 {
-    tarn_memnode *node = NULL;
+    tarn_memnode *node = nullptr;
     if (size <= TN_MAX_BLOCK_BYTES) {
         struct tn_node_request request = {.bytes = node_bytes_for(size)};
         struct tn_thread *self = tn_thread_enter();
         if (tn_thread_is_cut_off(self))
-            allocator = NULL;
+            allocator = nullptr;
         if (!allocator || !(node = unpoisoned(tn_explicit_take(self, allocator, &request, 1))))
-            node = tn_node_take(&self, NULL, &request);
+            node = tn_node_take(&self, nullptr, &request);
         if (node)
             *node = (tarn_memnode){.origin = allocator, .marked_bytes = node->marked_bytes};
         else if (allocator)
@@ -119,10 +119,10 @@ tarn_memnode *tarn_allocator_alloc(tarn_allocator *allocator, size_t size)
     tarn_memnode *const node =
         TN_LIKELY(!allocator && size <= TN_INDEXED_BYTES && !tn_checking_may_be_on())
             ? tn_raw_node_try_take(node_bytes_for(size))
-            : NULL;
+            : nullptr;
     if (TN_UNLIKELY(!node))
         return alloc_generally(allocator, size);
-    node->origin = NULL;
+    node->origin = nullptr;
     node->marked_bytes = node_bytes_for(size);
     return node;
 }
@@ -135,7 +135,7 @@ TN_SLOW static void free_generally(tarn_allocator *allocator, tarn_memnode *node
         tn_poison_forbid(tn_node_data(node), tarn_memnode_capacity(node));
     }
     struct tn_thread *const self = tn_thread_enter();
-    node->block.next = NULL;
+    node->block.next = nullptr;
     if (allocator)
         tn_explicit_give(self, allocator, &node->block, origin == allocator);
     else

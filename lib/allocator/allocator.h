@@ -26,7 +26,7 @@ TN_FAST tarn_memnode *tn_raw_node_try_take(size_t bytes)
 {
     struct tn_thread *const self = tn_own_thread;
     if (TN_UNLIKELY(bytes > TN_INDEXED_BYTES || !tn_gate_try_enter(self)))
-        return NULL;
+        return nullptr;
     struct tn_block *const block = tn_cache_pop(tn_cache_of(self), bytes);
     tn_gate_leave(self);
     return tn_node_of(block);

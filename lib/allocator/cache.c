@@ -5,7 +5,7 @@
 
 /* A quota grows by a quarter, and by this at least, since all threads share the budget's one word.
  */
-#define LEAST_WIDENING_BYTES (8 * TN_KIB)
+static constexpr size_t LEAST_WIDENING_BYTES = 8 * TN_KIB;
 enum { WIDENINGS_PER_QUOTA = 4 };
 
 /* The nodes of free[0] are not sorted. Past this many, asking the page heap is quicker. */
@@ -39,7 +39,7 @@ static void lower_quota(struct tn_cache *cache, size_t bytes)
 static struct tn_block **find_larger(struct tn_cache *cache, const struct tn_node_request *request)
 {
     size_t most_bytes = request->bytes + (request->is_exact ? 0 : request->bytes / 4);
-    struct tn_block **best = NULL;
+    struct tn_block **best = nullptr;
     struct tn_block **link = &cache->free[0];
     for (unsigned i = 0; *link && i < MAX_LARGER_NODES_SEARCHED; i++, link = &(*link)->next) {
         const size_t bytes = bytes_in_bin(0, *link);
@@ -63,7 +63,7 @@ TN_SLOW static tarn_memnode *take_larger(struct tn_cache *cache,
         tn_chain_push(evicted, &unlink_node(cache, bin, bytes)->block);
         lower_quota(cache, bytes);
     }
-    return NULL;
+    return nullptr;
 }
 
 tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request *request,
@@ -72,7 +72,7 @@ tarn_memnode *tn_cache_take(struct tn_cache *cache, const struct tn_node_request
     if (request->bytes > TN_INDEXED_BYTES)
         return take_larger(cache, request, evicted);
     struct tn_block **const bin = &cache->free[tn_bin_of(request->bytes)];
-    return *bin ? unlink_node(cache, bin, request->bytes) : NULL;
+    return *bin ? unlink_node(cache, bin, request->bytes) : nullptr;
 }
 
 bool tn_cache_make_room(struct tn_cache *cache, size_t bytes, size_t max_free)
@@ -112,8 +112,8 @@ void tn_cache_narrow(struct tn_cache *cache, size_t quota_bytes, struct tn_block
 
 void tn_chain_give_to_heap(struct tn_block *chain)
 {
-    struct tn_batch batches[TN_CLASS_COUNT] = {{0}};
-    struct tn_block *pages = NULL;
+    struct tn_batch batches[TN_CLASS_COUNT] = {{}};
+    struct tn_block *pages = nullptr;
     for (struct tn_block *block; (block = chain);) {
         const size_t bytes = tn_node_bytes(tn_node_of(block));
         chain = block->next;
@@ -125,7 +125,7 @@ void tn_chain_give_to_heap(struct tn_block *chain)
         tn_chain_push(&batch->first, block);
         if (++batch->count == TN_BATCH_BLOCKS) {
             tn_central_give(tn_class_of(bytes), *batch);
-            *batch = (struct tn_batch){0};
+            *batch = (struct tn_batch){};
         }
     }
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++)
@@ -149,5 +149,5 @@ const char *tn_cache_verify(const struct tn_cache *cache, size_t booked_bytes)
             total_bytes += bytes;
         }
     }
-    return total_bytes == cache->quota_bytes ? NULL : "a cache's room is wrong";
+    return total_bytes == cache->quota_bytes ? nullptr : "a cache's room is wrong";
 }

@@ -10,15 +10,17 @@
 
 #include "allocator/memnode.h"
 
+#include <stdckdint.h>
+
 /* Nodes up to 512 KiB of data have a bin for their size. Each further bin costs every cache a word.
  */
-#define TN_INDEXED_PAGES 129U
-#define TN_INDEXED_BYTES (TN_INDEXED_PAGES * TN_PAGE_BYTES)
+constexpr unsigned TN_INDEXED_PAGES = 129;
+constexpr size_t TN_INDEXED_BYTES = TN_INDEXED_PAGES * TN_PAGE_BYTES;
 
 /* No two size classes are closer than this. */
-#define TN_CLASS_STEP_BYTES 128U
-#define TN_CLASS_BINS (TN_LARGEST_CLASS_BYTES / TN_CLASS_STEP_BYTES)
-#define TN_BIN_COUNT (TN_CLASS_BINS + TN_INDEXED_PAGES + 1)
+constexpr unsigned TN_CLASS_STEP_BYTES = 128;
+constexpr size_t TN_CLASS_BINS = TN_LARGEST_CLASS_BYTES / TN_CLASS_STEP_BYTES;
+constexpr size_t TN_BIN_COUNT = TN_CLASS_BINS + TN_INDEXED_PAGES + 1;
 
 struct tn_cache {
     _Atomic size_t room_bytes;
@@ -48,7 +50,7 @@ TN_FAST struct tn_block *tn_cache_pop(struct tn_cache *cache, size_t bytes)
 TN_FAST bool tn_cache_book(struct tn_cache *cache, size_t bytes)
 {
     size_t room_bytes;
-    if (TN_UNLIKELY(__builtin_sub_overflow(TN_LOAD(cache->room_bytes), bytes, &room_bytes)))
+    if (TN_UNLIKELY(ckd_sub(&room_bytes, TN_LOAD(cache->room_bytes), bytes)))
         return false;
     TN_STORE(cache->room_bytes, room_bytes);
     return true;

@@ -33,7 +33,7 @@ const _Atomic size_t *tn_explicit_guests_counter(void)
 tarn_allocator *tn_explicit_create(struct tn_thread *self)
 {
     if (tn_thread_is_cut_off(self))
-        return NULL;
+        return nullptr;
     tn_lock(&lists_lock);
     tarn_allocator *const allocator = tn_meta_take(&allocator_records);
     tn_unlock(&lists_lock);
@@ -50,7 +50,7 @@ static size_t delist_locked(struct tn_link *link)
     if (!link->back)
         return 0;
     tn_list_remove(link);
-    *link = (struct tn_link){0};
+    *link = (struct tn_link){};
     return 1;
 }
 
@@ -89,7 +89,7 @@ TN_FAST void drop_and_unlock(tarn_allocator *allocator, size_t references)
 static struct tn_block *narrow_locked(struct tn_thread *self, tarn_allocator *allocator,
                                       size_t quota_bytes)
 {
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     const size_t old_bytes = tn_cache_free_bytes(&allocator->cache);
     tn_cache_narrow(&allocator->cache, quota_bytes, &evicted);
     count_cached(self, tn_cache_free_bytes(&allocator->cache) - old_bytes);
@@ -139,7 +139,7 @@ void tn_explicit_hold(struct tn_thread *self, tarn_allocator *allocator)
 
 void tn_explicit_drop(struct tn_thread *self, tarn_allocator *allocator)
 {
-    tn_explicit_give(self, allocator, NULL, 1);
+    tn_explicit_give(self, allocator, nullptr, 1);
 }
 
 void tn_explicit_set_owner(struct tn_thread *self, tarn_allocator *allocator, struct tn_link **list,
@@ -151,7 +151,7 @@ void tn_explicit_set_owner(struct tn_thread *self, tarn_allocator *allocator, st
     tn_lock(&lists_lock);
     allocator->owner = owner;
     relist_locked(allocator, &allocator->owner_link,
-                  owner && !allocator->is_destroyed ? list : NULL);
+                  owner && !allocator->is_destroyed ? list : nullptr);
     tn_unlock(&lists_lock);
     tn_spin_unlock(&allocator->lock);
 }
@@ -166,7 +166,7 @@ static tarn_allocator *disown_one(struct tn_link **list, const void *owner)
     if (link)
         delist_locked(link);
     tn_unlock(&lists_lock);
-    return link ? TN_LINKED(link, tarn_allocator, owner_link) : NULL;
+    return link ? TN_LINKED(link, tarn_allocator, owner_link) : nullptr;
 }
 
 void tn_explicit_destroy_owned(struct tn_thread *self, struct tn_link **list, const void *owner)
@@ -181,10 +181,10 @@ tarn_memnode *tn_explicit_take(struct tn_thread *self, tarn_allocator *allocator
 {
     TN_ASSERT_ENTERED();
     if (tn_thread_is_cut_off(self))
-        return NULL;
+        return nullptr;
     tn_spin_lock(&allocator->lock);
     allocator->references += references;
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tarn_memnode *const node = tn_cache_take(&allocator->cache, request, &evicted);
     tn_spin_unlock(&allocator->lock);
     if (node)
@@ -216,7 +216,7 @@ void tn_explicit_give(struct tn_thread *self, tarn_allocator *allocator, struct 
     TN_ASSERT_ENTERED();
     if (tn_thread_is_cut_off(self))
         return;
-    struct tn_block *refused = NULL;
+    struct tn_block *refused = nullptr;
     bool has_widened = false;
     tn_spin_lock(&allocator->lock);
     while (chain) {
@@ -255,7 +255,7 @@ void tn_explicit_shed_all(struct tn_thread *self)
     struct tn_link *pending = stocked_allocators;
     if (pending)
         pending->back = &pending;
-    stocked_allocators = NULL;
+    stocked_allocators = nullptr;
     tn_unlock(&lists_lock);
     for (tarn_allocator *allocator; (allocator = unstock_one(&pending));) {
         tn_spin_lock(&allocator->lock);
@@ -276,7 +276,7 @@ const char *tn_explicit_verify_all(size_t *quota_bytes)
         *quota_bytes += allocator->cache.quota_bytes;
         free_bytes += tn_cache_free_bytes(&allocator->cache);
     }
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));)
         free_bytes -= TN_LOAD(tn_thread_cache_of(record)->allocator_bytes);
-    return free_bytes == guests_allocator_bytes ? NULL : "the allocators' total is wrong";
+    return free_bytes == guests_allocator_bytes ? nullptr : "the allocators' total is wrong";
 }

@@ -28,7 +28,7 @@ TN_SHARED tarn_allocator tn_default_allocator;
 
 static inline tarn_allocator *tn_allocator_if_explicit(const tarn_allocator *handle)
 {
-    return handle == &tn_default_allocator ? NULL : (tarn_allocator *)handle;
+    return handle == &tn_default_allocator ? nullptr : (tarn_allocator *)handle;
 }
 
 tarn_allocator *tn_explicit_create(struct tn_thread *self);

@@ -8,7 +8,7 @@
 
 /* Whoever has the node may touch it, inside their gate. */
 struct tarn_memnode {
-    _Alignas(TARN_ALIGNMENT_BYTES) struct tn_block block;
+    alignas(TARN_ALIGNMENT_BYTES) struct tn_block block;
     union {
         struct tn_block **back; /* in a pool: what points to this node */
         tarn_allocator *origin; /* with the program: the explicit allocator it keeps alive */
@@ -16,15 +16,15 @@ struct tarn_memnode {
     size_t marked_bytes; /* the size, header included, plus TN_NODE_SOLO */
 };
 
-_Static_assert(_Alignof(max_align_t) <= TARN_ALIGNMENT_BYTES, "allocations suit any type");
+static_assert(alignof(max_align_t) <= TARN_ALIGNMENT_BYTES, "allocations suit any type");
 
 /* Marks a node that a pool devotes to one allocation. */
-#define TN_NODE_SOLO ((size_t)1)
+constexpr size_t TN_NODE_SOLO = 1;
 
-_Static_assert(sizeof(struct tarn_memnode) == sizeof(struct tarn_node_head) &&
-                   offsetof(struct tarn_memnode, marked_bytes) ==
-                       offsetof(struct tarn_node_head, marked_bytes),
-               "inline code reads memnodes");
+static_assert(sizeof(struct tarn_memnode) == sizeof(struct tarn_node_head) &&
+                  offsetof(struct tarn_memnode, marked_bytes) ==
+                      offsetof(struct tarn_node_head, marked_bytes),
+              "inline code reads memnodes");
 
 struct tn_node_request {
     size_t bytes;       /* a size that tn_block_bytes_for gives */
@@ -61,7 +61,7 @@ static inline char *tn_node_end(tarn_memnode *node)
 static inline void tn_chain_push(struct tn_block **chain, struct tn_block *block)
 {
     block->next = *chain;
-    block->owner = NULL;
+    block->owner = nullptr;
     *chain = block;
 }
 

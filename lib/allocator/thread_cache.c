@@ -7,9 +7,9 @@
 /* An adaptive max_free starts at what a busy request loop turns over, and grows by what the thread
  * passes down and then takes again. Past the upper bound the page heap's lock costs little beside
  * the work of filling the nodes. */
-#define FIRST_MAX_FREE_BYTES TN_MIB
-#define LAST_MAX_FREE_BYTES (32 * TN_MIB)
-#define MOST_EARNED_BYTES (LAST_MAX_FREE_BYTES - FIRST_MAX_FREE_BYTES)
+static constexpr size_t FIRST_MAX_FREE_BYTES = TN_MIB;
+static constexpr size_t LAST_MAX_FREE_BYTES = 32 * TN_MIB;
+static constexpr size_t MOST_EARNED_BYTES = LAST_MAX_FREE_BYTES - FIRST_MAX_FREE_BYTES;
 
 /* A batch is this share of what the thread has fetched before, so a quiet thread strands little. */
 enum { FETCHED_PER_BATCH = 4 };
@@ -57,7 +57,7 @@ static void prepare_for_miss(struct tn_thread *self, size_t bytes, bool is_batch
     const bool is_minor = bytes <= tn_min(TN_LOAD(own->cache.quota_bytes) / 2, TN_INDEXED_BYTES);
     if (!(is_minor || is_batch) || tn_thread_cache_make_room(self, bytes) || !is_minor)
         return;
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tn_cache_evict(&own->cache, bytes, &evicted);
     tn_chain_give_to_heap(evicted);
 }
@@ -87,13 +87,13 @@ static struct tn_block *fetch_pages(struct tn_thread *self, struct tn_node_reque
         prepare_for_miss(self, request->bytes, false);
     const struct tn_span *const span =
         tn_pages_take(request->bytes >> TN_PAGE_SHIFT, TN_SPAN_WHOLE, &request->pages);
-    return span ? (void *)tn_span_start(span) : NULL;
+    return span ? (void *)tn_span_start(span) : nullptr;
 }
 
 tarn_memnode *tn_thread_cache_take(struct tn_thread *self, struct tn_node_request *request)
 {
     TN_ASSERT_ENTERED();
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tarn_memnode *node = tn_cache_take(tn_cache_of(self), request, &evicted);
     if (evicted)
         tn_chain_give_to_heap(evicted);
@@ -137,7 +137,7 @@ void tn_thread_cache_give(struct tn_thread *self, struct tn_block *chain)
         return;
     }
     /* One call to the page heap lets it join the nodes before it releases any. */
-    struct tn_block *refused = NULL;
+    struct tn_block *refused = nullptr;
     while ((chain = tn_cache_push_chain(&own->cache, chain))) {
         struct tn_block *const block = chain;
         const size_t bytes = tn_node_bytes(tn_node_of(block));
@@ -159,7 +159,7 @@ void tn_thread_cache_give(struct tn_thread *self, struct tn_block *chain)
 void tn_thread_cache_shed(struct tn_thread *record)
 {
     struct tn_thread_cache *const own = tn_thread_cache_of(record);
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tn_cache_narrow(&own->cache, 0, &evicted);
     own->earned_bytes /= 2;
     own->overflow_bytes = own->fetched_bytes = 0;

@@ -5,11 +5,11 @@
 #include "apr/max_free.h"
 
 /* Callers size their requests by APR's minimum, and use all that they get. */
-#define MIN_NODE_BYTES (2 * TN_PAGE_BYTES)
+static constexpr size_t MIN_NODE_BYTES = 2 * TN_PAGE_BYTES;
 
-_Static_assert(sizeof(apr_allocator_t) <= TN_LAYER_RECORD_BYTES, "it fits its record");
-_Static_assert(offsetof(apr_memnode_t, ref) == offsetof(struct tn_block, owner),
-               "a NULL `ref` tells tarn that the block is in no pool");
+static_assert(sizeof(apr_allocator_t) <= TN_LAYER_RECORD_BYTES, "it fits its record");
+static_assert(offsetof(apr_memnode_t, ref) == offsetof(struct tn_block, owner),
+              "a NULL `ref` tells tarn that the block is in no pool");
 
 /* Any thread sets it, before the first allocator is handed out. */
 static atomic_bool has_plain_nodes;
@@ -71,7 +71,7 @@ TN_FAST size_t take_back(const apr_memnode_t *node)
 
 TN_FAST tarn_memnode *take_quickly(size_t bytes)
 {
-    return TN_LIKELY(TN_LOAD(has_plain_nodes)) ? tn_raw_node_try_take(bytes) : NULL;
+    return TN_LIKELY(TN_LOAD(has_plain_nodes)) ? tn_raw_node_try_take(bytes) : nullptr;
 }
 
 TN_FAST bool give_quickly(void *node, size_t bytes)
@@ -82,11 +82,11 @@ TN_FAST bool give_quickly(void *node, size_t bytes)
 TN_SLOW static apr_memnode_t *alloc_generally(apr_allocator_t *allocator, size_t bytes)
 {
     if (bytes == 0 || (uint64_t)bytes / TN_PAGE_BYTES > UINT32_MAX)
-        return NULL;
+        return nullptr;
     tarn_memnode *node = take_quickly(bytes);
     if (!node) {
         if (!(node = tarn_allocator_alloc(tarn_allocator_default(), bytes - sizeof *node)))
-            return NULL;
+            return nullptr;
         bytes = tn_node_bytes(node);
     }
     tn_apr_meter(allocator, 0, bytes);
@@ -97,7 +97,7 @@ apr_memnode_t *apr_allocator_alloc(apr_allocator_t *allocator, apr_size_t size)
 {
     const size_t bytes = node_bytes_for(size);
     tarn_memnode *const node =
-        TN_LIKELY(bytes > 0 && !TN_LOAD(tn_apr_has_limits)) ? take_quickly(bytes) : NULL;
+        TN_LIKELY(bytes > 0 && !TN_LOAD(tn_apr_has_limits)) ? take_quickly(bytes) : nullptr;
     return TN_LIKELY(node) ? hand_out(node, bytes) : alloc_generally(allocator, bytes);
 }
 
@@ -138,7 +138,7 @@ apr_pool_t *apr_allocator_owner_get(apr_allocator_t *allocator)
 void apr_allocator_mutex_set(apr_allocator_t *allocator, apr_thread_mutex_t *mutex)
 {
     allocator->mutex = mutex;
-    TN_STORE(allocator->base.is_shared, mutex != NULL);
+    TN_STORE(allocator->base.is_shared, mutex != nullptr);
 }
 
 apr_thread_mutex_t *apr_allocator_mutex_get(apr_allocator_t *allocator)

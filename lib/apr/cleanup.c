@@ -32,7 +32,7 @@ TN_SLOW static void add(tarn_pool *pool, const void *data, tn_apr_function funct
         return;
     tn_apr_meter_pool(pool, old_bytes);
     struct tn_apr_state *const state = tn_apr_state_of(pool);
-    struct tn_apr_index *const index = state ? tn_apr_index_detach(&state->indexes[list]) : NULL;
+    struct tn_apr_index *const index = state ? tn_apr_index_detach(&state->indexes[list]) : nullptr;
     list_record(pool, list, record, data, function, child_function);
     if (index)
         tn_apr_index_attach(&state->indexes[list], tn_apr_index_add(index, record));
@@ -41,7 +41,7 @@ TN_SLOW static void add(tarn_pool *pool, const void *data, tn_apr_function funct
 TN_FAST bool is_indexed(const tarn_pool *pool, enum tn_apr_list list)
 {
     const struct tn_apr_state *const state =
-        TN_UNLIKELY(tn_extra_of(pool)) ? tn_apr_state_of(pool) : NULL;
+        TN_UNLIKELY(tn_extra_of(pool)) ? tn_apr_state_of(pool) : nullptr;
     return TN_UNLIKELY(state && state->indexes[list]);
 }
 
@@ -62,7 +62,7 @@ void apr_pool_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function 
 void apr_pool_pre_cleanup_register(apr_pool_t *p, const void *data, tn_apr_function plain_cleanup)
 {
     if (p && tn_extra_get(tn_from_apr(p)))
-        add(tn_from_apr(p), data, plain_cleanup, NULL, TN_APR_PRE_CLEANUPS);
+        add(tn_from_apr(p), data, plain_cleanup, nullptr, TN_APR_PRE_CLEANUPS);
 }
 
 /* Looks through `limit` records at most. Returns false if the answer lies beyond them; otherwise
@@ -86,10 +86,10 @@ TN_SLOW static tarn_cleanup *find_in_long_list(tarn_pool *pool, enum tn_apr_list
 {
     struct tn_apr_state *const state =
         is_indexed(pool, list) ? tn_apr_state_of(pool) : tn_apr_state_try_get(pool);
-    struct tn_apr_index *index = state ? tn_apr_index_detach(&state->indexes[list]) : NULL;
+    struct tn_apr_index *index = state ? tn_apr_index_detach(&state->indexes[list]) : nullptr;
     if (state && !index)
         index = tn_apr_index_build(*list_of(pool, list));
-    tarn_cleanup *match = NULL;
+    tarn_cleanup *match = nullptr;
     if (!index) {
         scan(pool, list, data, function, should_kill, SIZE_MAX, &match);
         return match;
@@ -140,7 +140,7 @@ void apr_pool_child_cleanup_set(apr_pool_t *p, const void *data, tn_apr_function
                                 tn_apr_function child_cleanup)
 {
     tarn_cleanup *const record =
-        p ? find(tn_from_apr(p), TN_APR_CLEANUPS, data, plain_cleanup, false) : NULL;
+        p ? find(tn_from_apr(p), TN_APR_CLEANUPS, data, plain_cleanup, false) : nullptr;
     if (record)
         tn_cleanup_padded(record)->padding = (void (*)(void))child_cleanup;
 }
@@ -157,7 +157,7 @@ static void run_child_functions(tarn_pool *pool)
     for (tarn_cleanup *record; (record = pool->head.cleanups);) {
         const bool is_armed = record->callback && tn_cleanup_padded(record)->padding;
         pool->head.cleanups = record->next;
-        record->callback = NULL;
+        record->callback = nullptr;
         if (is_armed)
             ((tn_apr_function)tn_cleanup_padded(record)->padding)(record->data);
     }

@@ -44,7 +44,7 @@ struct tn_apr_index *tn_apr_index_build(tarn_cleanup *list)
         tarn_allocator_alloc(tarn_allocator_default(), sizeof(struct tn_apr_index) + buckets_bytes +
                                                            2 * length * sizeof(struct entry));
     if (!node)
-        return NULL;
+        return nullptr;
 
     struct tn_apr_index *const index = tarn_memnode_data(node);
     struct entry *const entries = (struct entry *)(index->buckets + bucket_count);
@@ -68,7 +68,7 @@ struct tn_apr_index *tn_apr_index_add(struct tn_apr_index *index, tarn_cleanup *
 {
     if (index->unused == index->end) {
         tn_apr_index_free(index);
-        return NULL;
+        return nullptr;
     }
     index->unused->record = record;
     link_entry(index, index->unused++);
@@ -90,5 +90,5 @@ tarn_cleanup *tn_apr_index_find(struct tn_apr_index *index, const void *data,
             link = &entry->next;
         }
     }
-    return NULL;
+    return nullptr;
 }

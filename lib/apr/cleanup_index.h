@@ -30,7 +30,7 @@ static inline bool tn_apr_matches(const tarn_cleanup *record, const void *data,
 static inline struct tn_apr_index *tn_apr_index_detach(struct tn_apr_index **slot)
 {
     struct tn_apr_index *const index = *slot;
-    *slot = NULL;
+    *slot = nullptr;
     TN_KEEP_ORDER();
     return index;
 }

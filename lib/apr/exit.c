@@ -26,7 +26,7 @@ static void note_reporter(void)
 void tn_apr_enable_reports(void)
 {
     if (tn_inspect_note_use() && atomic_exchange(&reporter, getpid()) == 0)
-        pthread_atfork(NULL, NULL, note_reporter);
+        pthread_atfork(nullptr, nullptr, note_reporter);
 }
 
 static void give_up(int signal_number)
@@ -41,19 +41,19 @@ static void ensure_exit(int status)
 {
     sigset_t signals;
     sigfillset(&signals);
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
     exit_status = status;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, nullptr);
     alarm(REPORT_SECONDS);
     sigdelset(&signals, SIGALRM);
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
 }
 
 /* Such a stack may be smaller than a report's buffers. */
 static bool is_on_signal_stack(void)
 {
     stack_t stack;
-    return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+    return sigaltstack(nullptr, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
 }
 
 __attribute__((visibility("default"))) void _exit(int status)

@@ -25,7 +25,7 @@ static atomic_bool has_passed;
 static bool has_failed_to_redirect;
 
 /* No exit handler runs, since those of an APR program use pools. */
-static _Noreturn void refuse(const char *library, const char *cause)
+[[noreturn]] static void refuse(const char *library, const char *cause)
 {
     fprintf(stderr, "libtarn-apr: cannot replace the pools of %s: %s\n", library, cause);
     _Exit(EXIT_FAILURE);
@@ -40,7 +40,7 @@ static const char *flaw_of(const struct tn_loaded *apr)
         if (!tn_loaded_imports(apr, witnesses[i]))
             return "it calls its own pool functions directly, as after linking with -Bsymbolic or "
                    "-Bsymbolic-functions, or with link-time optimisation (LTO)";
-    return NULL;
+    return nullptr;
 }
 
 /* It cannot stop a program that has no APR: only one with pool functions of its own, ahead of

@@ -17,10 +17,10 @@ static apr_status_t create_root(apr_pool_t **made, apr_abortfunc_t abort_functio
                                 apr_allocator_t *given_allocator, const void *site)
 {
     apr_allocator_t *allocator = given_allocator;
-    *made = NULL;
+    *made = nullptr;
     if (!allocator && apr_allocator_create(&allocator) != APR_SUCCESS)
         return tn_apr_fail(abort_function);
-    tarn_pool *const pool = tn_pool_create(NULL, site);
+    tarn_pool *const pool = tn_pool_create(nullptr, site);
     if (!pool) {
         if (!given_allocator)
             apr_allocator_destroy(allocator);
@@ -40,7 +40,7 @@ static apr_status_t create_root(apr_pool_t **made, apr_abortfunc_t abort_functio
 TN_SLOW static apr_status_t refuse_uninitialised(apr_pool_t **made)
 {
     tn_apr_require_interposition();
-    *made = NULL;
+    *made = nullptr;
     return APR_ENOPOOL;
 }
 
@@ -93,7 +93,7 @@ apr_status_t apr_pool_initialize(void)
     if (initialisations++ > 0)
         return APR_SUCCESS;
     apr_pool_t *pool;
-    apr_status_t status = create_root(&pool, NULL, NULL, CALLER);
+    apr_status_t status = create_root(&pool, nullptr, nullptr, CALLER);
     if (status != APR_SUCCESS) {
         initialisations = 0;
         return status;
@@ -112,10 +112,12 @@ apr_status_t apr_pool_initialize(void)
 
 void apr_pool_terminate(void)
 {
-    if (initialisations == 0 || --initialisations > 0)
+    if (initialisations == 0)
+        return;
+    if (--initialisations > 0)
         return;
     apr_pool_destroy(tn_to_apr(tn_apr_global_pool));
-    tn_apr_global_pool = NULL;
+    tn_apr_global_pool = nullptr;
 }
 
 apr_status_t apr_pool_create_ex(apr_pool_t **newpool, apr_pool_t *parent, apr_abortfunc_t abort_fn,
@@ -123,7 +125,7 @@ apr_status_t apr_pool_create_ex(apr_pool_t **newpool, apr_pool_t *parent, apr_ab
 {
     struct tn_thread *const self = tn_own_thread;
     tarn_pool *const pool =
-        TN_LIKELY(parent) ? tn_create_try_warm(self, tn_from_apr(parent), CALLER) : NULL;
+        TN_LIKELY(parent) ? tn_create_try_warm(self, tn_from_apr(parent), CALLER) : nullptr;
     if (TN_UNLIKELY(!pool))
         return create_managed(newpool, parent, abort_fn, allocator, CALLER);
     customise(pool, abort_fn, allocator);

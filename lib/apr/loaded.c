@@ -31,7 +31,7 @@ static const char *text_at(const struct tn_loaded *object, size_t offset)
 const char *tn_loaded_text(const struct tn_loaded *object, int tag)
 {
     const size_t offset = dynamic_value(object, tag);
-    return offset ? text_at(object, offset) : NULL;
+    return offset ? text_at(object, offset) : nullptr;
 }
 
 /* Only a hash table tells. In GNU's, the last symbol ends the chain that starts latest. */
@@ -69,7 +69,7 @@ static tn_symbol *definition(const struct tn_loaded *object, const char *functio
     for (size_t i = symbol_count(object); i-- > 0;)
         if (is_defined_function(&symbols[i]) && strcmp(names + symbols[i].st_name, function) == 0)
             return &symbols[i];
-    return NULL;
+    return nullptr;
 }
 
 static const ElfW(Phdr) * segment_at(const struct tn_loaded *object, const void *address)
@@ -80,7 +80,7 @@ static const ElfW(Phdr) * segment_at(const struct tn_loaded *object, const void 
             (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 struct search {
@@ -110,12 +110,12 @@ static int try_object(struct dl_phdr_info *info, size_t size, void *context)
 
 static struct tn_loaded find(struct search search)
 {
-    return dl_iterate_phdr(try_object, &search) ? search.object : (struct tn_loaded){0};
+    return dl_iterate_phdr(try_object, &search) ? search.object : (struct tn_loaded){};
 }
 
 static bool defines(const struct tn_loaded *object, const void *function)
 {
-    return definition(object, function) != NULL;
+    return definition(object, function) != nullptr;
 }
 
 static bool needs(const struct tn_loaded *object, const void *soname)
@@ -128,7 +128,7 @@ static bool needs(const struct tn_loaded *object, const void *soname)
 
 static bool contains(const struct tn_loaded *object, const void *address)
 {
-    return segment_at(object, address) != NULL;
+    return segment_at(object, address) != nullptr;
 }
 
 struct tn_loaded tn_loaded_definer(size_t after, const char *function)
@@ -183,6 +183,7 @@ static bool protect_symbols(const struct tn_loaded *object, int added_rights)
                        (segment->p_flags & PF_X ? PROT_EXEC : 0);
     const uintptr_t start = tn_round_down((uintptr_t)symbols, (uintptr_t)getpagesize());
     const uintptr_t end = (uintptr_t)(symbols + symbol_count(object));
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): only while the table is changed */
     return mprotect((void *)start, end - start, rights | added_rights) == 0;
 }
 
@@ -195,7 +196,7 @@ bool tn_loaded_redirect(const struct tn_loaded *object, const struct tn_loaded *
         tn_symbol *const replaced =
             is_defined_function(&symbols[i])
                 ? definition(object, text_at(replacement, symbols[i].st_name))
-                : NULL;
+                : nullptr;
         /* The loader adds the object's base, so the difference may wrap. */
         if (replaced)
             replaced->st_value = replacement->base + symbols[i].st_value - object->base;

@@ -3,7 +3,6 @@
 #define TN_APR_LOADED_H
 
 #include <link.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

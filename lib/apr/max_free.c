@@ -2,15 +2,15 @@
 
 /* Below this, ordinary requests would make system calls. Where libapr caches nothing, malloc keeps
  * memory in its place. */
-#define LEAST_CAP_BYTES (256 * TN_KIB)
+static constexpr size_t LEAST_CAP_BYTES = 256 * TN_KIB;
 
 /* A bounded allocator starts with this share, if its limit allows. It covers an ordinary connection
  * and the cache of a thread that serves it, so a new one seldom has to change the cap again. */
-#define FIRST_SHARE_BYTES (256 * TN_KIB)
+static constexpr size_t FIRST_SHARE_BYTES = 256 * TN_KIB;
 
 /* A bounded allocator raises the floor to its limit, or to this. So threads must have cached as
  * much again before the end of another connection can shed them. */
-#define BOUNDED_FLOOR_BYTES (2 * TN_MIB)
+static constexpr size_t BOUNDED_FLOOR_BYTES = 2 * TN_MIB;
 
 /* A bounded share grows, and the floor wears away, in steps of one part in this many. */
 enum { STEP_PARTS = 8 };
@@ -43,7 +43,7 @@ static void set_share(apr_allocator_t *allocator, size_t bytes)
 static void set_share_within_limit(apr_allocator_t *allocator, size_t bytes)
 {
     const size_t max_free_bytes = TN_LOAD(allocator->max_free_bytes);
-    TN_STORE(allocator->metered, bytes < max_free_bytes ? allocator : NULL);
+    TN_STORE(allocator->metered, bytes < max_free_bytes ? allocator : nullptr);
     set_share(allocator, tn_min(bytes, max_free_bytes));
 }
 
@@ -84,7 +84,7 @@ void tn_apr_meter_slowly(apr_allocator_t *allocator, size_t old_bytes, size_t ne
 void tn_apr_give_up_share(apr_allocator_t *allocator)
 {
     const size_t share_bytes = TN_LOAD(allocator->share_bytes);
-    TN_STORE(allocator->metered, NULL);
+    TN_STORE(allocator->metered, nullptr);
     if (share_bytes == 0)
         return;
     const size_t old_floor = TN_LOAD(floor_bytes);

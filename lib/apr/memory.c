@@ -4,7 +4,7 @@
  * puts in them, cleanup records and user data, needs no more. */
 #include "apr/max_free.h"
 
-#define UNIT_BYTES ((size_t)APR_ALIGN_DEFAULT(1))
+static constexpr size_t UNIT_BYTES = (size_t)APR_ALIGN_DEFAULT(1);
 
 /* Nearly every string fits; longer ones are gathered in a node. */
 enum { STACK_TEXT_BYTES = 1024 };
@@ -36,7 +36,7 @@ void *apr_palloc(apr_pool_t *p, apr_size_t size)
 void *apr_pcalloc(apr_pool_t *p, apr_size_t size)
 {
     void *const memory = allocate(tn_from_apr(p), size);
-    return memory ? memset(memory, 0, size) : NULL;
+    return memory ? memset(memory, 0, size) : nullptr;
 }
 
 void *apr_palloc_debug(apr_pool_t *p, apr_size_t size, const char *file_line)
@@ -98,7 +98,7 @@ static int enlarge(apr_vformatter_buff_t *buffer)
 TN_FAST char *format(tarn_pool *pool, const char *pattern, va_list arguments)
 {
     struct output output;
-    output.node = NULL;
+    output.node = nullptr;
     output.has_failed = false;
     const size_t room = tn_round_down(tarn_head_room(&pool->head), UNIT_BYTES);
     if (room > 0)
@@ -109,7 +109,7 @@ TN_FAST char *format(tarn_pool *pool, const char *pattern, va_list arguments)
 
     const size_t size = length_of(&output) + 1;
     *output.buffer.curpos = '\0';
-    char *const text = output.has_failed ? NULL : allocate(pool, size);
+    char *const text = output.has_failed ? nullptr : allocate(pool, size);
     if (text && text != output.start)
         memcpy(text, output.start, size);
     if (output.node)

@@ -21,7 +21,7 @@ struct tn_apr_state *tn_apr_state_try_get(tarn_pool *pool)
                                               .alignment = TARN_ALIGNMENT_BYTES,
                                               .must_be_zero = true};
     struct tn_apr_state *state = tn_apr_state_of(pool);
-    struct tn_extra *const extra = state ? NULL : tn_extra_try_get(pool);
+    struct tn_extra *const extra = state ? nullptr : tn_extra_try_get(pool);
     const size_t old_bytes = TN_LOAD(pool->block_bytes);
     if (extra && (state = tn_allocate(pool, &request)))
         tn_attachment_add(extra, &state->attachment, &tn_apr_state_type);

@@ -16,7 +16,7 @@ struct tn_apr_subprocess {
 void apr_pool_note_subprocess(apr_pool_t *a, apr_proc_t *proc, apr_kill_conditions_e how)
 {
     struct tn_apr_state *const state = tn_apr_state_get(tn_from_apr(a));
-    struct tn_apr_subprocess *const entry = state ? apr_palloc(a, sizeof *entry) : NULL;
+    struct tn_apr_subprocess *const entry = state ? apr_palloc(a, sizeof *entry) : nullptr;
     if (!entry)
         return;
     *entry = (struct tn_apr_subprocess){state->subprocesses, proc, how};
@@ -27,7 +27,7 @@ void apr_pool_note_subprocess(apr_pool_t *a, apr_proc_t *proc, apr_kill_conditio
 /* Exempts a process that has ended, or that is not this process's child, as after a fork. */
 static void poll_process(struct tn_apr_subprocess *entry)
 {
-    if (apr_proc_wait(entry->process, NULL, NULL, APR_NOWAIT) != APR_CHILD_NOTDONE)
+    if (apr_proc_wait(entry->process, nullptr, nullptr, APR_NOWAIT) != APR_CHILD_NOTDONE)
         entry->how = APR_KILL_NEVER;
 }
 
@@ -74,9 +74,9 @@ void tn_apr_reap(struct tn_apr_subprocess **list)
             apr_proc_kill(entry->process, SIGKILL);
     for (struct tn_apr_subprocess *entry = batch; entry; entry = entry->next)
         if (entry->how != APR_KILL_NEVER)
-            apr_proc_wait(entry->process, NULL, NULL, APR_WAIT);
+            apr_proc_wait(entry->process, nullptr, nullptr, APR_WAIT);
 
     /* Last, so that a signal handler that destroys the pool meanwhile still ends them. */
-    *list = NULL;
-    pthread_setcancelstate(cancel_state, NULL);
+    *list = nullptr;
+    pthread_setcancelstate(cancel_state, nullptr);
 }

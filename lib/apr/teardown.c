@@ -30,7 +30,7 @@ TN_SLOW static void finish_slowly(tarn_pool *pool, bool is_destroyed)
     if (!is_destroyed)
         return;
     for (tarn_pool *child; (child = tn_siblings_next_to_die(pool));)
-        if (tarn_pool_reparent(child, NULL) != 0)
+        if (tarn_pool_reparent(child, nullptr) != 0)
             break; /* in a signal handler, where the parent's header stays */
     meter_end(pool);
     const bool may_own = tn_pool_has(pool, TN_POOL_MARKED);
@@ -76,14 +76,14 @@ static tarn_memnode *save_cleanups(const tarn_pool *pool, const tarn_cleanup *li
 {
     size_t count = 0;
     for (const tarn_cleanup *record = list; record; record = record->next)
-        count += record->callback != NULL;
+        count += record->callback != nullptr;
     if (count == 0)
-        return NULL;
+        return nullptr;
     tarn_memnode *const node = tarn_allocator_alloc(
         tarn_allocator_default(), sizeof(struct saved_cleanups) + count * sizeof(tarn_cleanup));
     if (!node) {
         tn_apr_fail(tn_apr_abort_function(pool));
-        return NULL;
+        return nullptr;
     }
     struct saved_cleanups *const saved = tarn_memnode_data(node);
     saved->count = count;

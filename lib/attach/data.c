@@ -35,7 +35,7 @@ static struct entry *find(const tarn_pool *pool, const char *key, uint32_t hash)
 {
     tn_pool_check_use(pool);
     const struct table *const table = tn_attachment_find(pool, &table_type);
-    struct entry *entry = table ? table->buckets[hash & (table->bucket_count - 1)] : NULL;
+    struct entry *entry = table ? table->buckets[hash & (table->bucket_count - 1)] : nullptr;
     while (entry && (entry->hash != hash || strcmp(entry->key, key) != 0))
         entry = entry->next;
     return entry;
@@ -59,7 +59,7 @@ static struct table *table_with_room(tarn_pool *pool, struct tn_extra *extra)
     struct table *const table =
         tarn_calloc(pool, 1, sizeof *table + bucket_count * sizeof(struct entry *));
     if (!table)
-        return NULL;
+        return nullptr;
     table->bucket_count = bucket_count;
     for (size_t i = 0; old && i < old->bucket_count; i++) {
         for (struct entry *entry = old->buckets[i], *next; entry; entry = next) {
@@ -82,7 +82,7 @@ int tarn_pool_set_data(tarn_pool *pool, const char *key, void *value)
     if (!entry && value) {
         struct tn_extra *const extra = tn_extra_get(pool);
         const size_t key_bytes = strlen(key) + 1;
-        struct table *const table = extra ? table_with_room(pool, extra) : NULL;
+        struct table *const table = extra ? table_with_room(pool, extra) : nullptr;
         if (!table || !(entry = tarn_alloc(pool, sizeof *entry + key_bytes)))
             return -1;
         entry->hash = hash;
@@ -96,6 +96,6 @@ int tarn_pool_set_data(tarn_pool *pool, const char *key, void *value)
 
 void *tarn_pool_data(const tarn_pool *pool, const char *key)
 {
-    const struct entry *const entry = key ? find(pool, key, hash_of(key)) : NULL;
-    return entry ? entry->value : NULL;
+    const struct entry *const entry = key ? find(pool, key, hash_of(key)) : nullptr;
+    return entry ? entry->value : nullptr;
 }

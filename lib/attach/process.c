@@ -58,7 +58,7 @@ static void reap(tarn_pool *pool, struct tn_attachment *attachment)
             tn_os_child_signal(&process->child, SIGKILL);
     for (struct tn_process *process = processes; process; process = process->next)
         tn_os_child_wait(&process->child);
-    pthread_setcancelstate(cancel_state, NULL);
+    pthread_setcancelstate(cancel_state, nullptr);
     errno = saved_errno;
 }
 
@@ -74,7 +74,7 @@ int tarn_pool_adopt_process(tarn_pool *pool, pid_t pid, tarn_process_end how)
     struct adopted *adopted = tn_attachment_find(pool, &adopted_type);
     if (extra && !adopted && (adopted = tarn_calloc(pool, 1, sizeof *adopted)))
         tn_attachment_add(extra, &adopted->attachment, &adopted_type);
-    struct tn_process *const process = adopted ? tarn_alloc(pool, sizeof *process) : NULL;
+    struct tn_process *const process = adopted ? tarn_alloc(pool, sizeof *process) : nullptr;
     if (!process)
         return -1;
     const int saved_errno = errno;

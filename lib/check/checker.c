@@ -22,8 +22,8 @@ static void empty_first_block(tarn_pool *pool)
         tn_strip_free_all(strip, tn_pool_has(pool, TN_POOL_WIPED));
     }
     if (watch->room.end != strip.end)
-        watch->room = (struct tn_strip){0};
-    watch->spare_cleanups = NULL;
+        watch->room = (struct tn_strip){};
+    watch->spare_cleanups = nullptr;
     TN_STORE(watch->allocations, 0);
     tn_watch_unclaim(watch);
 }
@@ -89,10 +89,10 @@ const struct tn_checker tn_checker = {.first_block_bytes = TN_WATCH_FIRST_BLOCK_
 void tarn_check_lifetime(const tarn_pool *holder, const void *address)
 {
     struct tn_block *const block =
-        tn_pool_is_checked(tn_pool_or_world(holder)) ? tn_pages_block_of(address) : NULL;
+        tn_pool_is_checked(tn_pool_or_world(holder)) ? tn_pages_block_of(address) : nullptr;
     if (holder)
         tn_pool_check_use(holder);
-    const tarn_pool *const owner = block ? tn_watch_owner_of(block) : NULL;
+    const tarn_pool *const owner = block ? tn_watch_owner_of(block) : nullptr;
     if (!block || (owner && holder && tarn_pool_is_ancestor(owner, holder)))
         return;
 
@@ -104,6 +104,6 @@ void tarn_check_lifetime(const tarn_pool *holder, const void *address)
         fault.name = "pointer to released memory";
     else
         return;
-    const struct tn_identity keeper = holder ? tn_watch_identify(holder) : (struct tn_identity){0};
-    tn_report_fault(fault, &target, holder ? &keeper : NULL);
+    const struct tn_identity keeper = holder ? tn_watch_identify(holder) : (struct tn_identity){};
+    tn_report_fault(fault, &target, holder ? &keeper : nullptr);
 }

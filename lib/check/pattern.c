@@ -4,7 +4,7 @@
 #include "os/poison.h"
 
 /* Only so much of a range is filled, or large blocks would be slow and become resident. */
-#define MAX_FILL_BYTES (64 * TN_KIB)
+static constexpr size_t MAX_FILL_BYTES = 64 * TN_KIB;
 
 void tn_pattern_fill(char *start, size_t bytes, int pattern)
 {
@@ -17,7 +17,7 @@ const char *tn_pattern_find_change(const char *start, size_t bytes, int pattern)
     bytes = tn_min(bytes, MAX_FILL_BYTES);
     if (!tn_watch_uses_patterns() || bytes == 0 ||
         (*start == (char)pattern && memcmp(start, start + 1, bytes - 1) == 0))
-        return NULL;
+        return nullptr;
     while (*start == (char)pattern)
         start++;
     return start;

@@ -5,8 +5,8 @@
 
 /* More would catch later uses, and swell each process of a forking server. Headers have a queue of
  * their own, so that large nodes do not push out the last ten thousand pools. */
-#define MAX_NODE_BYTES (16 * TN_MIB)
-#define MAX_HEADER_BYTES (4 * TN_MIB)
+static constexpr size_t MAX_NODE_BYTES = 16 * TN_MIB;
+static constexpr size_t MAX_HEADER_BYTES = 4 * TN_MIB;
 
 enum kind { NODE, HEADER, KIND_COUNT };
 
@@ -44,7 +44,7 @@ static void set_free(struct tn_thread *self, enum kind kind, struct tn_block *bl
         tn_strip_revive(kind == NODE ? tn_watch_node_strip(tn_node_of(block))
                                      : tn_watch_first_strip((tarn_pool *)block));
     if (fault.name)
-        tn_report_fault(fault, owner, NULL);
+        tn_report_fault(fault, owner, nullptr);
     tn_thread_cache_give_block(self, block, bytes_of(kind, block));
 }
 
@@ -52,7 +52,7 @@ static struct tn_block *take_if_over(enum kind kind, size_t kept_bytes)
 {
     struct queue *const queue = &queues[kind];
     tn_spin_lock(&lock);
-    struct tn_block *const block = TN_LOAD(queue->bytes) > kept_bytes ? queue->oldest : NULL;
+    struct tn_block *const block = TN_LOAD(queue->bytes) > kept_bytes ? queue->oldest : nullptr;
     if (block) {
         queue->oldest = block->next;
         TN_SUBTRACT(queue->bytes, bytes_of(kind, block));
@@ -72,7 +72,7 @@ static void shed(struct tn_thread *self, enum kind kind, size_t kept_bytes)
 static void admit(struct tn_thread *self, enum kind kind, struct tn_block *block, size_t max_bytes)
 {
     struct queue *const queue = &queues[kind];
-    *block = (struct tn_block){0};
+    *block = (struct tn_block){};
     if (bytes_of(kind, block) > max_bytes) {
         set_free(self, kind, block);
         return;
@@ -116,7 +116,7 @@ bool tn_quarantine_find(const struct tn_block *block, struct tn_identity *owner)
 {
     if (tn_thread_is_interrupted())
         return false;
-    struct tn_block *found = NULL;
+    struct tn_block *found = nullptr;
     struct tn_thread *const self = tn_thread_enter();
     tn_spin_lock(&lock);
     for (enum kind kind = NODE; kind < KIND_COUNT && !found; kind++) {
@@ -127,7 +127,7 @@ bool tn_quarantine_find(const struct tn_block *block, struct tn_identity *owner)
     }
     tn_spin_unlock(&lock);
     tn_thread_leave(self);
-    return found != NULL;
+    return found != nullptr;
 }
 
 /* A short run may never fill the quarantine. Lifting the poison would let LeakSanitizer see stale

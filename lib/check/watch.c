@@ -12,8 +12,7 @@ struct tn_identity tn_watch_identify(const tarn_pool *pool)
 {
     const struct tn_watch *const watch = tn_watch_of(pool);
     if (!is_alive(pool))
-        return TN_LOAD(watch->life) == TN_WATCH_DESTROYED ? watch->remains
-                                                          : (struct tn_identity){0};
+        return TN_LOAD(watch->life) == TN_WATCH_DESTROYED ? watch->remains : (struct tn_identity){};
     struct tn_identity identity = {.site = watch->site};
     const char *const tag = tarn_pool_tag(pool);
     if (tag)
@@ -25,15 +24,15 @@ void tn_watch_report(const tarn_pool *pool, struct tn_fault fault)
 {
     if (fault.name) {
         const struct tn_identity identity = tn_watch_identify(pool);
-        tn_report_fault(fault, &identity, NULL);
+        tn_report_fault(fault, &identity, nullptr);
     }
 }
 
 static void tear(struct tn_watch *watch)
 {
     watch->is_torn = true;
-    watch->room = (struct tn_strip){0};
-    watch->spare_cleanups = NULL;
+    watch->room = (struct tn_strip){};
+    watch->spare_cleanups = nullptr;
 }
 
 /* Relaxed, so that it orders nothing and hides no race from ThreadSanitizer. */
@@ -62,11 +61,11 @@ const tarn_pool *tn_watch_owner_of(struct tn_block *block)
 {
     const tarn_pool *const owner = block->owner;
     if (!owner || tn_pages_block_of(owner) != (const void *)owner || owner->block.owner != owner)
-        return NULL;
+        return nullptr;
     if (block == &owner->block || block == (void *)tn_extra_of(owner))
         return owner;
     const struct tn_block *const newer = (const struct tn_block *)tn_node_of(block)->back;
-    return newer && tn_pages_block_of(newer) == newer && newer->owner == owner ? owner : NULL;
+    return newer && tn_pages_block_of(newer) == newer && newer->owner == owner ? owner : nullptr;
 }
 
 bool tn_watch_owns(const tarn_pool *pool, const void *address)

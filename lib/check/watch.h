@@ -7,7 +7,7 @@
 
 /* The first block of a checked pool: its header, its watch, and room for an object and a cleanup.
  */
-#define TN_WATCH_FIRST_BLOCK_BYTES TN_CLASS_BYTES(10)
+constexpr size_t TN_WATCH_FIRST_BLOCK_BYTES = TN_CLASS_BYTES(10);
 
 /* The hooks that have files of their own. */
 void *tn_watch_allocate(tarn_pool *pool, const struct tn_request *request);

@@ -43,7 +43,7 @@ tarn_cleanup *tn_watch_add_cleanup(tarn_pool *pool, tarn_cleanup **list,
     const uintptr_t generation =
         record ? (valid_handle(record) + GENERATION_STEP) % TARN_ALIGNMENT_BYTES : 0;
     if (!record && !(record = tarn_alloc_slow(pool, sizeof(struct tn_padded_cleanup))))
-        return NULL;
+        return nullptr;
     struct tn_watch *const watch = tn_watch_claim(pool);
     set_valid_handle(record, (uintptr_t)record | generation | TARN_CLEANUP_WATCHED_BIT);
     tarn_head_list_cleanup(&pool->head, list, record, callback, data);
@@ -79,7 +79,7 @@ void tn_watch_cancel_cleanup(tarn_pool *pool, tarn_cleanup *handle)
     tarn_cleanup *const record = checked_record(pool, handle);
     /* With a valid handle and no callback, it is one that the teardown under way has run. */
     if (record->callback) {
-        record->callback = NULL;
+        record->callback = nullptr;
         set_valid_handle(record, (uintptr_t)handle - TARN_CLEANUP_WATCHED_BIT);
         TARN_STORE(pool->head.cleanups_cancelled, pool->head.cleanups_cancelled + 1);
     }

@@ -24,7 +24,7 @@ static void *take_from_new_node(tarn_pool *pool, const struct tn_request *reques
         .must_be_zero = request->must_be_zero};
     const size_t used_bytes = tn_pool_used_bytes(pool);
     if (!tn_refill(pool, &outer))
-        return NULL;
+        return nullptr;
     tn_watch_shut_window(pool, used_bytes);
 
     tarn_memnode *const node = tn_node_of(pool->block.next);
@@ -42,7 +42,7 @@ void *tn_watch_allocate(tarn_pool *pool, const struct tn_request *request)
 {
     struct tn_watch *const watch = tn_watch_claim(pool);
     const size_t strip_bytes = tn_strip_bytes_for(request->size, request->alignment);
-    void *memory = NULL;
+    void *memory = nullptr;
     if (strip_bytes > 0 && request->solo_size == 0 && request->size <= TN_PAGE_BYTES)
         memory = tn_strip_take(&watch->room, request->size, request->alignment, false);
     if (memory && request->must_be_zero)
@@ -50,7 +50,7 @@ void *tn_watch_allocate(tarn_pool *pool, const struct tn_request *request)
     if (!memory && strip_bytes > 0)
         memory = take_from_new_node(pool, request, strip_bytes);
     const size_t used_bytes = memory ? tn_round_up(request->size, TARN_ALIGNMENT_BYTES) : 0;
-    TN_ADD(watch->allocations, memory != NULL);
+    TN_ADD(watch->allocations, memory != nullptr);
     tn_pool_count_used(pool, used_bytes);
     tn_watch_unclaim(watch);
     return memory;

@@ -9,7 +9,7 @@
 #include "object/hooks.h"
 
 /* A quarantine holds this much, or one part in so many of the slabs; and always the last object. */
-#define MIN_QUARANTINE_BYTES (4 * TN_KIB)
+static constexpr size_t MIN_QUARANTINE_BYTES = 4 * TN_KIB;
 enum { QUARANTINE_PARTS = 32 };
 
 /* The object and its red zone. */
@@ -137,8 +137,8 @@ static void report_slip(const void *object, const char *slip)
     const bool is_known = block && (block->owner || tn_quarantine_find(block, &owner));
     if (block && block->owner)
         owner = tn_watch_identify(block->owner);
-    tn_report_fault((struct tn_fault){.name = slip, .address = object}, is_known ? &owner : NULL,
-                    NULL);
+    tn_report_fault((struct tn_fault){.name = slip, .address = object}, is_known ? &owner : nullptr,
+                    nullptr);
 }
 
 const struct tn_object_checker tn_object_checker = {

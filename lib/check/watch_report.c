@@ -16,7 +16,7 @@ static void write_fault(struct tn_fault fault)
     tn_message_format(&line, "tarn: %s", fault.name);
     if (fault.address)
         tn_message_format(&line, " at %p", fault.address);
-    if (fault.memory)
+    if (fault.address && fault.memory)
         tn_message_format(&line, ", offset %td in an allocation of %zu bytes",
                           (const char *)fault.address - (const char *)fault.memory, fault.size);
     tn_message_send(&line);

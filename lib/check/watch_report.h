@@ -18,7 +18,7 @@ struct tn_fault {
 };
 
 /* Writes to standard error, and aborts. `holder` is a second pool that is involved, or NULL. */
-_Noreturn void tn_report_fault(struct tn_fault fault, const struct tn_identity *pool,
-                               const struct tn_identity *holder);
+[[noreturn]] void tn_report_fault(struct tn_fault fault, const struct tn_identity *pool,
+                                  const struct tn_identity *holder);
 
 #endif

@@ -31,10 +31,10 @@ struct tn_watch {
     };
 };
 
-#define TN_WATCH_HEADER_BYTES (TARN_POOL_HEADER_BYTES + sizeof(struct tn_watch))
+constexpr size_t TN_WATCH_HEADER_BYTES = TARN_POOL_HEADER_BYTES + sizeof(struct tn_watch);
 
-_Static_assert(TN_WATCH_HEADER_BYTES + TARN_ALIGNMENT_BYTES <= TN_WATCH_FIRST_BLOCK_BYTES,
-               "the first block has room for a strip");
+static_assert(TN_WATCH_HEADER_BYTES + TARN_ALIGNMENT_BYTES <= TN_WATCH_FIRST_BLOCK_BYTES,
+              "the first block has room for a strip");
 
 static inline struct tn_watch *tn_watch_of(const tarn_pool *pool)
 {

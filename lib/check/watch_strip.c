@@ -5,8 +5,8 @@
 #include "os/poison.h"
 #include "pool/wipe.h"
 
-#define LABEL_BYTES sizeof(uint64_t)
-#define MIN_RED_ZONE_BYTES (TARN_ALIGNMENT_BYTES - LABEL_BYTES)
+static constexpr size_t LABEL_BYTES = sizeof(uint64_t);
+static constexpr size_t MIN_RED_ZONE_BYTES = TARN_ALIGNMENT_BYTES - LABEL_BYTES;
 
 /* A label holds, from its top bit down: a size, a kind and a checksum. */
 enum { CHECKSUM_BITS = 13, KIND_BITS = 3, LABEL_BITS = 64 };
@@ -99,7 +99,7 @@ void tn_strip_open(struct tn_strip strip)
 void *tn_strip_take(struct tn_strip *room, size_t size, size_t alignment, bool is_zero)
 {
     if (tn_strip_bytes_for(size, alignment) > (size_t)(room->end - room->start))
-        return NULL;
+        return nullptr;
     char *const first = room->start + LABEL_BYTES;
     char *const memory = (char *)tn_round_up((uintptr_t)first, alignment);
     if (memory != first)
@@ -129,7 +129,7 @@ static struct tn_fault check_chunk(struct chunk chunk)
         fault.address = tn_pattern_find_change(chunk.memory, bytes, TN_DEAD_BYTE);
         tn_poison_forbid(chunk.memory, bytes);
     }
-    return fault.address ? fault : (struct tn_fault){0};
+    return fault.address ? fault : (struct tn_fault){};
 }
 
 struct tn_fault tn_strip_check_allocation(void *memory, size_t size)
@@ -196,7 +196,7 @@ static struct chunk next_chunk(struct tn_strip strip, struct chunk chunk)
 
 struct tn_fault tn_strip_check(struct tn_strip strip)
 {
-    struct tn_fault fault = {0};
+    struct tn_fault fault = {};
     if (!tn_watch_uses_patterns())
         return fault;
     for (struct chunk chunk = first_chunk(strip); chunk.kind != END;
@@ -231,6 +231,6 @@ struct tn_fault tn_strip_revive(struct tn_strip strip)
     const size_t bytes = (size_t)(strip.end - strip.start);
     tn_poison_allow(strip.start, bytes);
     const char *const change = tn_pattern_find_change(strip.start, bytes, TN_DEAD_BYTE);
-    return (struct tn_fault){.name = change ? "write after free, clear or destroy" : NULL,
+    return (struct tn_fault){.name = change ? "write after free, clear or destroy" : nullptr,
                              .address = change};
 }

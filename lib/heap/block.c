@@ -21,14 +21,14 @@ struct tn_batch tn_batch_split(struct tn_batch *batch, unsigned count)
 {
     struct tn_batch front = *batch;
     if (batch->count <= count) {
-        *batch = (struct tn_batch){0};
+        *batch = (struct tn_batch){};
         return front;
     }
     struct tn_block *last = front.first;
     for (unsigned i = 1; i < count; i++)
         last = last->next;
     *batch = (struct tn_batch){last->next, batch->count - count};
-    last->next = NULL;
+    last->next = nullptr;
     front.count = count;
     return front;
 }

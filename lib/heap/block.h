@@ -5,11 +5,11 @@
 #include "os/base.h"
 
 /* The heap's page, and the boundary of memnode sizes. The kernel's page may be a multiple of it. */
-#define TN_PAGE_SHIFT 12
-#define TN_PAGE_BYTES ((size_t)1 << TN_PAGE_SHIFT)
+constexpr int TN_PAGE_SHIFT = 12;
+constexpr size_t TN_PAGE_BYTES = (size_t)1 << TN_PAGE_SHIFT;
 
 /* No larger block is tried for: none can be mapped, and sums of such sizes cannot overflow. */
-#define TN_MAX_BLOCK_BYTES ((size_t)PTRDIFF_MAX - 16 * TN_MIB)
+constexpr size_t TN_MAX_BLOCK_BYTES = (size_t)PTRDIFF_MAX - 16 * TN_MIB;
 
 /* How every block begins. Whoever has the block may touch it, inside their gate. */
 struct tn_block {
@@ -21,9 +21,9 @@ struct tn_block {
  * a lone survivor pins as little as it can. */
 #define TN_CLASS_BYTES(blocks)                                                                     \
     (TN_PAGE_BYTES / (blocks) / TN_CACHE_LINE_BYTES * TN_CACHE_LINE_BYTES)
-#define TN_CLASS_COUNT 8U
-#define TN_SMALLEST_CLASS_BYTES TN_CLASS_BYTES(16)
-#define TN_LARGEST_CLASS_BYTES TN_CLASS_BYTES(2)
+constexpr unsigned TN_CLASS_COUNT = 8;
+constexpr size_t TN_SMALLEST_CLASS_BYTES = TN_CLASS_BYTES(16);
+constexpr size_t TN_LARGEST_CLASS_BYTES = TN_CLASS_BYTES(2);
 
 TN_SHARED const uint16_t tn_class_bytes[TN_CLASS_COUNT];
 TN_SHARED const uint8_t tn_class_by_lines[TN_LARGEST_CLASS_BYTES / TN_CACHE_LINE_BYTES + 1];

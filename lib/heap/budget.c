@@ -1,7 +1,7 @@
 #include "heap/budget.h"
 
 /* Free spans of any length can be expected to join into one as long as this. */
-#define SHORT_SPAN_BYTES (2 * TN_MIB)
+static constexpr size_t SHORT_SPAN_BYTES = 2 * TN_MIB;
 
 /* Any thread reads and writes these. */
 static atomic_bool is_fixed;

@@ -11,10 +11,10 @@
 
 /* Kept without proof of need. Less makes ordinary servers fault pages in again after every lull;
  * more is what a one-off burst leaves behind. */
-#define TN_RESERVE_BYTES (16 * TN_MIB)
+constexpr size_t TN_RESERVE_BYTES = 16 * TN_MIB;
 
 /* A cycle that is shorter keeps its memory; unneeded memory goes within two. */
-#define TN_EPOCH_MS 4000U
+constexpr unsigned TN_EPOCH_MS = 4000;
 
 size_t tn_budget_ceiling(void);
 

@@ -9,7 +9,7 @@ enum { MAX_SLOTS = 16 };
 
 /* All under `lock`, though any thread may read the atomic fields. */
 struct central_class {
-    _Alignas(TN_CACHE_LINE_BYTES) struct tn_lock lock;
+    alignas(TN_CACHE_LINE_BYTES) struct tn_lock lock;
     struct tn_link *open_spans;      /* with unused blocks */
     struct tn_link *exhausted_spans; /* with none */
     _Atomic size_t span_count;
@@ -31,11 +31,11 @@ static size_t blocks_per_span(unsigned size_class)
 static bool add_span_locked(struct central_class *class, unsigned size_class)
 {
     tn_unlock(&class->lock);
-    struct tn_span *const span = tn_pages_take(1, TN_SPAN_CUT, &(struct tn_page_request){0});
+    struct tn_span *const span = tn_pages_take(1, TN_SPAN_CUT, &(struct tn_page_request){});
     if (span) {
         span->size_class = (uint8_t)size_class;
         span->used_blocks = 0;
-        span->unused_blocks = NULL;
+        span->unused_blocks = nullptr;
         for (size_t i = blocks_per_span(size_class); i-- > 0;) {
             struct tn_block *const block =
                 (void *)(tn_span_start(span) + i * tn_class_bytes[size_class]);
@@ -54,7 +54,7 @@ static bool add_span_locked(struct central_class *class, unsigned size_class)
 static struct tn_batch take_from_spans_locked(struct central_class *class, unsigned size_class,
                                               unsigned count)
 {
-    struct tn_batch batch = {0};
+    struct tn_batch batch = {};
     struct tn_block **end = &batch.first;
     while (batch.count < count && (class->open_spans || add_span_locked(class, size_class))) {
         struct tn_span *const span = (struct tn_span *)class->open_spans;
@@ -68,7 +68,7 @@ static struct tn_batch take_from_spans_locked(struct central_class *class, unsig
         if (!span->unused_blocks)
             tn_list_move(&class->exhausted_spans, &span->link);
     }
-    *end = NULL;
+    *end = nullptr;
     return batch;
 }
 
@@ -129,7 +129,7 @@ static bool park_locked(struct central_class *class, unsigned size_class, struct
 void tn_central_give(unsigned size_class, struct tn_batch batch)
 {
     struct central_class *const class = &classes[size_class];
-    struct tn_block *emptied = NULL;
+    struct tn_block *emptied = nullptr;
     tn_lock(&class->lock);
     if (!park_locked(class, size_class, batch))
         give_to_spans_locked(class, batch.first, &emptied);
@@ -139,7 +139,7 @@ void tn_central_give(unsigned size_class, struct tn_batch batch)
 
 void tn_central_shed(void)
 {
-    struct tn_block *emptied = NULL;
+    struct tn_block *emptied = nullptr;
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         struct central_class *const class = &classes[size_class];
         tn_lock(&class->lock);
@@ -165,7 +165,7 @@ struct tn_central_totals tn_central_totals(void)
 
 struct tn_central_totals tn_central_totals_in(const void *books)
 {
-    struct tn_central_totals totals = {0};
+    struct tn_central_totals totals = {};
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         const struct central_class *const class = (const struct central_class *)books + size_class;
         const size_t block_bytes = tn_class_bytes[size_class];
@@ -205,12 +205,12 @@ static const char *verify_class(const struct central_class *class, unsigned size
         parked_blocks * tn_class_bytes[size_class] > class->quota_bytes)
         return "the transfer slots exceed their quota, or their total is wrong";
     const bool adds_up = span_count == class->span_count && used_blocks == class->used_blocks;
-    return adds_up ? NULL : "a size class's totals are wrong";
+    return adds_up ? nullptr : "a size class's totals are wrong";
 }
 
 const char *tn_central_verify(void)
 {
-    const char *fault = NULL;
+    const char *fault = nullptr;
     for (unsigned size_class = 0; size_class < TN_CLASS_COUNT && !fault; size_class++)
         fault = verify_class(&classes[size_class], size_class);
     return fault;

@@ -7,7 +7,7 @@
 #include "heap/block.h"
 
 /* The most blocks that move at once. More would pin pages; fewer would take the lock too often. */
-#define TN_BATCH_BLOCKS 32U
+constexpr unsigned TN_BATCH_BLOCKS = 32;
 
 /* Returns from one to `count` blocks, or none if memory is exhausted. */
 struct tn_batch tn_central_take(unsigned size_class, unsigned count);

@@ -12,13 +12,13 @@ enum {
 };
 
 /* Up to this much of unused span records stays resident between epochs, for the next burst. */
-#define KEPT_RECORD_BYTES (256 * TN_KIB)
+static constexpr size_t KEPT_RECORD_BYTES = 256 * TN_KIB;
 
 /* The middle of a long chain may leave this much too much dirty, and then evicts most of that. So
  * its nodes join into whole huge pages however small the share is, and go in few system calls. More
  * would burden another thread that gives pages back meanwhile. */
-#define CHAIN_SLACK_BYTES (4 * TN_HUGE_PAGE_BYTES)
-#define CHAIN_STEP_BYTES (3 * TN_HUGE_PAGE_BYTES)
+static constexpr size_t CHAIN_SLACK_BYTES = 4 * TN_HUGE_PAGE_BYTES;
+static constexpr size_t CHAIN_STEP_BYTES = 3 * TN_HUGE_PAGE_BYTES;
 
 /* Lazy spans that could not serve a request make way for its pages, until the extra has room for
  * this many such requests. With more, a program with many buffers loses pieces that it needs. */

@@ -10,7 +10,7 @@
 
 /* Eviction goes up to this far below the share, so that a long run of frees makes few system calls.
  * A ceiling under the reserve has a smaller step. */
-#define TN_EVICTION_STEP_BYTES (2 * TN_MIB)
+constexpr size_t TN_EVICTION_STEP_BYTES = 2 * TN_MIB;
 
 /* The dirty bytes that the page heap may keep; its share of lazy ones is the extra. This needs no
  * lock. */

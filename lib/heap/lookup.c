@@ -39,21 +39,21 @@ TN_FAST bool look_up(const void *address, struct sighting *seen)
 struct tn_span *tn_pages_span_of(const void *address)
 {
     struct sighting seen;
-    return look_up(address, &seen) ? seen.span : NULL;
+    return look_up(address, &seen) ? seen.span : nullptr;
 }
 
 struct tn_block *tn_pages_block_of(const void *address)
 {
     struct sighting seen;
     if (!look_up(address, &seen))
-        return NULL;
+        return nullptr;
     char *const span_start = (char *)(seen.first_page << TN_PAGE_SHIFT);
     if (seen.state == TN_SPAN_WHOLE)
         return (void *)span_start;
     const unsigned block_bytes = tn_class_bytes[seen.size_class];
     const unsigned offset = (unsigned)((uintptr_t)address % TN_PAGE_BYTES);
     const unsigned start = offset - offset % block_bytes;
-    return start + block_bytes <= TN_PAGE_BYTES ? (void *)(span_start + start) : NULL;
+    return start + block_bytes <= TN_PAGE_BYTES ? (void *)(span_start + start) : nullptr;
 }
 
 void tn_pages_pin(void)

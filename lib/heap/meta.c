@@ -74,7 +74,7 @@ bool tn_meta_reserve(struct tn_meta *meta, size_t count)
 static void cut_into_records(struct slab *slab, size_t record_bytes)
 {
     char *const memory = memory_of(slab);
-    slab->unused = NULL;
+    slab->unused = nullptr;
     size_t i = tn_os_page_bytes() / record_bytes;
     do {
         struct unused_record *const record = (void *)(memory + --i * record_bytes);
@@ -97,7 +97,7 @@ static TN_SLOW void open_slab(struct tn_meta *meta)
 void *tn_meta_take_spare(struct tn_meta *meta)
 {
     if (meta->spare_records == 0)
-        return NULL;
+        return nullptr;
     meta->spare_records--;
     if (!meta->open)
         open_slab(meta);
@@ -112,8 +112,8 @@ void *tn_meta_take_spare(struct tn_meta *meta)
 
 void *tn_meta_take(struct tn_meta *meta)
 {
-    void *const record = tn_meta_reserve(meta, 1) ? tn_meta_take_spare(meta) : NULL;
-    return record ? memset(record, 0, meta->record_bytes) : NULL;
+    void *const record = tn_meta_reserve(meta, 1) ? tn_meta_take_spare(meta) : nullptr;
+    return record ? memset(record, 0, meta->record_bytes) : nullptr;
 }
 
 void tn_meta_give(struct tn_meta *meta, void *record)

@@ -8,7 +8,7 @@
 #include "os/lock.h"
 
 /* The smallest page that a kernel has. */
-#define TN_MAX_RECORD_BYTES (4 * TN_KIB)
+constexpr size_t TN_MAX_RECORD_BYTES = 4 * TN_KIB;
 
 /* Zeroed apart from record_bytes, it is ready. A slab is one of the kernel's pages. */
 struct tn_meta {

@@ -11,7 +11,7 @@
 
 /* Joining a span and cutting it out again is most of the cost of a give and a take, so this much of
  * what was given last stays unjoined. More would take too long to join in one hold of the lock. */
-#define MAX_RECENT_BYTES ((TN_LISTED_SPAN_PAGES - 1) * TN_PAGE_BYTES)
+static constexpr size_t MAX_RECENT_BYTES = (TN_LISTED_SPAN_PAGES - 1) * TN_PAGE_BYTES;
 
 enum {
     /* The spans of a chain that one hold of the lock takes back: a few microseconds' work. */
@@ -34,7 +34,7 @@ static struct tn_span *find_run_locked(enum tn_span_state shelf, size_t pages)
             return first;
         span = tn_span_set_next_shorter(tn_shelf(shelf), span);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Returns a span that has `pages` within reach when no free one does, or NULL. Memory that may
@@ -66,7 +66,7 @@ static struct tn_span *find_and_claim_locked(size_t pages, bool is_dense, size_t
     struct tn_span *span = tn_span_set_best_fit(tn_shelf(TN_SPAN_FREE), pages);
     if (!span)
         span = find_further_locked(pages, is_dense);
-    return span ? tn_shelves_claim_locked(span, pages, returned_bytes) : NULL;
+    return span ? tn_shelves_claim_locked(span, pages, returned_bytes) : nullptr;
 }
 
 struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
@@ -76,12 +76,12 @@ struct tn_span *tn_pages_take(size_t pages, enum tn_span_state state,
     size_t returned_bytes = 0;
     tn_shelves_lock();
     struct tn_span *span = tn_span_set_take_listed(tn_shelf(TN_SPAN_RECENT), pages);
-    const bool is_recent = span != NULL;
+    const bool is_recent = span != nullptr;
     if (!is_recent)
         span = find_and_claim_locked(pages, request->is_dense, &returned_bytes);
     if (!span) {
         tn_shelves_unlock();
-        return NULL;
+        return nullptr;
     }
     tn_shelves_hand_out_locked(span, state);
     TN_ADD(tn_shelves.out_bytes, bytes);
@@ -147,7 +147,7 @@ bool tn_pages_could_fit_after_trim(size_t bytes)
 {
     /* At the very best a trim makes room for as much as the heap has now. */
     const size_t lacking_bytes = tn_excess(bytes, tn_pages_totals().mapped_bytes);
-    void *const probe = lacking_bytes > 0 ? tn_os_map(lacking_bytes, 1) : NULL;
+    void *const probe = lacking_bytes > 0 ? tn_os_map(lacking_bytes, 1) : nullptr;
     if (probe)
         tn_os_unmap(probe, tn_round_up(lacking_bytes, tn_os_page_bytes()));
     return probe || lacking_bytes == 0;

@@ -24,7 +24,7 @@ static void *_Atomic middles[LEVEL_ENTRIES] TN_TABLE;
 TN_FAST struct middle *middle_of(uintptr_t page)
 {
     const uintptr_t index = page / MIDDLE_PAGES;
-    return index < LEVEL_ENTRIES ? middles[index] : NULL;
+    return index < LEVEL_ENTRIES ? middles[index] : nullptr;
 }
 
 TN_FAST void *_Atomic *leaf_entry(struct middle *middle, uintptr_t page)
@@ -35,7 +35,7 @@ TN_FAST void *_Atomic *leaf_entry(struct middle *middle, uintptr_t page)
 TN_FAST struct leaf *leaf_of(uintptr_t page)
 {
     struct middle *const middle = middle_of(page);
-    return middle ? *leaf_entry(middle, page) : NULL;
+    return middle ? *leaf_entry(middle, page) : nullptr;
 }
 
 /* The entry of a page that there is room for. */
@@ -60,8 +60,8 @@ static bool map_stock(struct tn_page_map_stock *stock, size_t bytes)
 {
     bytes = tn_round_up(bytes, tn_os_page_bytes());
     stock->next = tn_os_map(bytes, 1);
-    stock->end = stock->next ? stock->next + bytes : NULL;
-    return stock->next != NULL;
+    stock->end = stock->next ? stock->next + bytes : nullptr;
+    return stock->next != nullptr;
 }
 
 bool tn_page_map_stock_up(struct tn_page_map_stock *stock, size_t pages)
@@ -73,7 +73,7 @@ bool tn_page_map_stock_up(struct tn_page_map_stock *stock, size_t pages)
 
 static void fill_if_empty(void *_Atomic *entry, struct tn_page_map_stock *stock, size_t bytes)
 {
-    void *empty = NULL;
+    void *empty = nullptr;
     if (!*entry && atomic_compare_exchange_strong(entry, &empty, stock->next))
         stock->next += bytes;
 }
@@ -141,13 +141,13 @@ void tn_page_map_cover(struct tn_span *span)
 struct tn_span *tn_page_map_get(uintptr_t page)
 {
     struct leaf *const leaf = leaf_of(page);
-    return leaf ? leaf->spans[page % LEVEL_ENTRIES] : NULL;
+    return leaf ? leaf->spans[page % LEVEL_ENTRIES] : nullptr;
 }
 
 struct tn_span *tn_page_map_get_coarse(uintptr_t page)
 {
     struct middle *const middle = middle_of(page);
-    return middle ? *coarse_entry(middle, page) : NULL;
+    return middle ? *coarse_entry(middle, page) : nullptr;
 }
 
 void tn_page_map_forget(uintptr_t first_page, size_t pages)

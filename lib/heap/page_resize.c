@@ -12,10 +12,10 @@
 #include <string.h>
 
 /* A shorter span is not worth the hole that remapping it leaves. */
-#define MIN_REMAPPED_BYTES (256 * TN_KIB)
+static constexpr size_t MIN_REMAPPED_BYTES = 256 * TN_KIB;
 
 /* A span that the kernel cannot move is copied in such pieces, each released before the next. */
-#define COPY_PIECE_BYTES TN_HUGE_PAGE_BYTES
+static constexpr size_t COPY_PIECE_BYTES = TN_HUGE_PAGE_BYTES;
 
 /* The span has gained `pages`, of which `faulted_bytes` come from the kernel. It may drop the
  * lock. */
@@ -51,7 +51,7 @@ bool tn_pages_split(void *start, size_t pages)
     if (tail)
         tn_shelves_hand_out_locked(tail, TN_SPAN_WHOLE);
     tn_shelves_unlock();
-    return tail != NULL;
+    return tail != nullptr;
 }
 
 static bool shrink_locked(struct tn_span *span, size_t pages)
@@ -103,16 +103,16 @@ static void *remap(struct tn_span *span, size_t pages)
     struct tn_page_map_stock stock;
     if ((span->first_page | span->pages | pages) % tn_pages_per_kernel_page() != 0 ||
         !tn_page_map_stock_up(&stock, pages))
-        return NULL;
+        return nullptr;
     tn_shelves_lock();
     const bool may_move = try_disown_locked(span);
     tn_shelves_unlock();
     const size_t bytes = pages << TN_PAGE_SHIFT;
     void *const start =
-        may_move ? tn_os_remap(tn_span_start(span), tn_span_bytes(span), bytes) : NULL;
+        may_move ? tn_os_remap(tn_span_start(span), tn_span_bytes(span), bytes) : nullptr;
     tn_page_map_reserve_from(&stock, tn_page_of(start), start ? pages : 0);
     if (!may_move)
-        return NULL;
+        return nullptr;
     if (start)
         tn_leak_note_roots(start, bytes);
     tn_shelves_lock();
@@ -131,7 +131,7 @@ static void *remap(struct tn_span *span, size_t pages)
 static struct tn_span *claim_target_locked(struct tn_span *first, size_t pages)
 {
     struct tn_span *const target =
-        first ? tn_shelves_claim_locked(first, pages, &(size_t){0}) : NULL;
+        first ? tn_shelves_claim_locked(first, pages, &(size_t){}) : nullptr;
     if (target) {
         tn_shelves_hand_out_locked(target, TN_SPAN_WHOLE);
         TN_ADD(tn_shelves.out_bytes, tn_span_bytes(target));
@@ -147,7 +147,8 @@ static struct tn_span *find_resident_locked(size_t pages)
     struct tn_span *const lazy = tn_span_set_longest(tn_shelf(TN_SPAN_LAZY));
     if (lazy && (!longest || lazy->pages > longest->pages))
         longest = lazy;
-    return longest && longest->pages >= pages ? tn_shelves_run_around_locked(longest, pages) : NULL;
+    return longest && longest->pages >= pages ? tn_shelves_run_around_locked(longest, pages)
+                                              : nullptr;
 }
 
 static void *copy(struct tn_span *span, struct tn_span *target)
@@ -168,7 +169,7 @@ static void *migrate(struct tn_span *span, size_t pages)
     struct tn_span *const target = claim_target_locked(tn_regions_grow_locked(pages), pages);
     tn_shelves_unlock();
     if (!target)
-        return NULL;
+        return nullptr;
     const size_t bytes = tn_span_bytes(span);
     for (size_t done = 0; done < bytes; done += COPY_PIECE_BYTES) {
         const size_t piece_bytes = tn_min(bytes - done, COPY_PIECE_BYTES);
@@ -191,7 +192,7 @@ static void *grow(struct tn_span *span, size_t pages)
     struct tn_span *const resident = find_resident_locked(pages);
     const bool is_extended =
         (!resident || (next && next->state != TN_SPAN_RETURNED)) && extend_locked(span, pages);
-    struct tn_span *const target = is_extended ? NULL : claim_target_locked(resident, pages);
+    struct tn_span *const target = is_extended ? nullptr : claim_target_locked(resident, pages);
     tn_shelves_unlock();
     if (is_extended)
         return tn_span_start(span);
@@ -203,7 +204,7 @@ void *tn_pages_resize(void *start, size_t pages)
 {
     struct tn_span *const span = tn_pages_span_of(start);
     if (!span || pages > TN_MAX_BLOCK_BYTES >> TN_PAGE_SHIFT)
-        return NULL;
+        return nullptr;
     const size_t old_pages = span->pages;
     if (pages == old_pages)
         return start;
@@ -215,5 +216,5 @@ void *tn_pages_resize(void *start, size_t pages)
     tn_shelves_lock();
     const bool is_shrunk = shrink_locked(span, pages);
     tn_shelves_unlock();
-    return is_shrunk ? start : NULL;
+    return is_shrunk ? start : nullptr;
 }

@@ -6,11 +6,11 @@
 
 /* The page heap keeps at least one part in this many, for what passes between threads, and the
  * caches may always have one. */
-#define TN_CEILING_PARTS 4U
+constexpr unsigned TN_CEILING_PARTS = 4;
 
 /* A quota may be this many times what is still unreserved. More would let one cache leave less to
  * the next; with less, a lone thread could not keep its large buffers. */
-#define TN_QUOTA_PER_UNRESERVED 8U
+constexpr unsigned TN_QUOTA_PER_UNRESERVED = 8;
 
 /* What all quotas may come to. A shortfall shows that demand swings by more than the page heap
  * keeps dirty, and each such swing costs system calls. Memory there serves every thread, and in a

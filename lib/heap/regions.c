@@ -8,15 +8,15 @@
 
 /* The heap grows by half of what it has handed out, within these bounds: small steps use up the
  * kernel's count of mappings, and large ones the process's limit on address space. */
-#define MIN_GROWTH_BYTES TN_HUGE_PAGE_BYTES
-#define MAX_GROWTH_BYTES (64 * TN_MIB)
+static constexpr size_t MIN_GROWTH_BYTES = TN_HUGE_PAGE_BYTES;
+static constexpr size_t MAX_GROWTH_BYTES = 64 * TN_MIB;
 
 /* Between epochs, this much returned memory may stay mapped beside one step of growth. Less makes a
  * program with a low ceiling map and unmap in every cycle. */
-#define SPARE_ADDRESS_BYTES (16 * TN_MIB)
+static constexpr size_t SPARE_ADDRESS_BYTES = 16 * TN_MIB;
 
 /* Shorter returned spans stay mapped, since each hole costs the kernel a mapping. */
-#define MIN_HOLE_BYTES TN_MIB
+static constexpr size_t MIN_HOLE_BYTES = TN_MIB;
 
 enum {
     /* The shortest hole doubles with every so many islands, which keeps even a heap of terabytes
@@ -43,7 +43,7 @@ static void *map_with_room_in_page_map(size_t bytes, size_t alignment)
     if (!start || tn_page_map_reserve(tn_page_of(start), bytes >> TN_PAGE_SHIFT))
         return start;
     tn_os_unmap(start, bytes);
-    return NULL;
+    return nullptr;
 }
 
 /* A region is for many requests, and made of whole huge pages. Any other mapping is for one. */
@@ -51,7 +51,7 @@ static struct tn_span *map_locked(size_t bytes, bool is_region)
 {
     struct tn_span *const span = tn_shelves_describe_locked(0, 0);
     if (!span)
-        return NULL;
+        return nullptr;
     tn_shelves_unlock();
     bytes = tn_round_up(bytes, tn_os_page_bytes());
     void *const start = map_with_room_in_page_map(bytes, is_region ? TN_HUGE_PAGE_BYTES : 1);
@@ -61,7 +61,7 @@ static struct tn_span *map_locked(size_t bytes, bool is_region)
     tn_shelves_lock();
     if (!start) {
         tn_shelves_discard_locked(span);
-        return NULL;
+        return nullptr;
     }
     if (is_region)
         was_last_region_locked = is_locked;
@@ -74,7 +74,7 @@ static struct tn_span *map_locked(size_t bytes, bool is_region)
 struct tn_span *tn_regions_grow_locked(size_t pages)
 {
     const size_t bytes = pages << TN_PAGE_SHIFT;
-    struct tn_span *span = bytes < growth_bytes() ? map_locked(growth_bytes(), true) : NULL;
+    struct tn_span *span = bytes < growth_bytes() ? map_locked(growth_bytes(), true) : nullptr;
     if (!span)
         span = map_locked(bytes, false);
     /* Another thread may have mapped the last of the address space meanwhile. */

@@ -32,18 +32,19 @@ static struct tn_span *span_at(uintptr_t page)
 {
     struct tn_span *const span = tn_page_map_get(page);
     return span && span->state != TN_SPAN_UNUSED && page - span->first_page < span->pages ? span
-                                                                                          : NULL;
+                                                                                          : nullptr;
 }
 
 struct tn_span *tn_shelves_at_locked(uintptr_t page)
 {
     struct tn_span *const span = span_at(page);
-    return span && span->state >= TN_SPAN_FREE ? span : NULL;
+    return span && span->state >= TN_SPAN_FREE ? span : nullptr;
 }
 
 size_t tn_shelves_count_neighbours_locked(const struct tn_span *span)
 {
-    return (size_t)(span_at(span->first_page - 1) != NULL) + (span_at(tn_span_end(span)) != NULL);
+    return (size_t)(span_at(span->first_page - 1) != nullptr) +
+           (span_at(tn_span_end(span)) != nullptr);
 }
 
 static void mark_ends_locked(struct tn_span *span, enum tn_span_state state)
@@ -146,7 +147,7 @@ struct tn_span *tn_shelves_run_around_locked(struct tn_span *span, size_t pages)
             break;
         span = previous;
     }
-    return tn_shelves_reach_locked(span, pages) ? span : NULL;
+    return tn_shelves_reach_locked(span, pages) ? span : nullptr;
 }
 
 static size_t returned_bytes_of(const struct tn_span *part)
@@ -162,7 +163,7 @@ struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages, siz
         span = tn_page_map_get(tn_span_end(span));
     /* Only the last part is cut, so that comes first: nothing can fail afterwards. */
     if (!narrow_locked(span, span->first_page, first_page + pages - span->first_page))
-        return NULL;
+        return nullptr;
     *returned_bytes += returned_bytes_of(span);
     while (span->first_page != first_page) {
         struct tn_span *const part = tn_page_map_get(span->first_page - 1);
@@ -174,7 +175,7 @@ struct tn_span *tn_shelves_claim_locked(struct tn_span *first, size_t pages, siz
 
 void tn_shelves_hand_out_locked(struct tn_span *span, enum tn_span_state state)
 {
-    span->unused_blocks = NULL;
+    span->unused_blocks = nullptr;
     span->used_blocks = 0;
     atomic_store_explicit(&span->serial, ++tn_shelves.last_serial, memory_order_release);
     tn_span_mark(span, state);
@@ -190,7 +191,7 @@ static const char *verify_shelved(const struct tn_span *span)
     const struct tn_span *const next = span_at(tn_span_end(span));
     return next && next->state == span->state && span->state != TN_SPAN_RECENT
                ? "neighbouring spans are not joined"
-               : NULL;
+               : nullptr;
 }
 
 const char *tn_shelves_verify(void)
@@ -202,7 +203,7 @@ const char *tn_shelves_verify(void)
         return "the spans do not add up to the mapped bytes";
     if ((tn_shelves.islands == 0) != (bytes == 0) || tn_shelves.islands > bytes >> TN_PAGE_SHIFT)
         return "the count of islands is wrong";
-    const char *fault = NULL;
+    const char *fault = nullptr;
     for (size_t i = 0; i < TN_SHELF_COUNT && !fault; i++)
         fault = tn_span_set_verify(&tn_shelves.sets[i], verify_shelved);
     return fault;

@@ -27,7 +27,7 @@ struct tn_shelves {
 TN_SHARED struct tn_shelves tn_shelves;
 
 /* A step under the lock needs a record for a new mapping, and one for each side of a cut. */
-#define TN_SHELVES_SPARE_RECORDS 4U
+constexpr unsigned TN_SHELVES_SPARE_RECORDS = 4;
 
 /* Takes the lock, with records at hand unless memory is exhausted. */
 static inline void tn_shelves_lock(void)

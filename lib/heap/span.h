@@ -6,7 +6,7 @@
 #include "os/list.h"
 #include "os/os.h"
 
-#define TN_HUGE_PAGE_PAGES (TN_HUGE_PAGE_BYTES >> TN_PAGE_SHIFT)
+constexpr size_t TN_HUGE_PAGE_PAGES = TN_HUGE_PAGE_BYTES >> TN_PAGE_SHIFT;
 
 /* The states from TN_SPAN_FREE on are those of free memory, and each has a shelf. */
 enum tn_span_state {

@@ -32,7 +32,7 @@ static void tree_add(struct tn_span **place, struct tn_span *span)
         ends[side] = &rest->branch[!side];
         rest = *ends[side];
     }
-    *ends[LESSER] = *ends[GREATER] = NULL;
+    *ends[LESSER] = *ends[GREATER] = nullptr;
 }
 
 static void tree_remove(struct tn_span **place, const struct tn_span *span)
@@ -77,7 +77,7 @@ void tn_span_set_remove(struct tn_span_set *set, struct tn_span *span)
 struct tn_span *tn_span_set_take_listed(struct tn_span_set *set, size_t pages)
 {
     struct tn_span *const span =
-        pages < TN_LISTED_SPAN_PAGES ? (struct tn_span *)set->lists[pages] : NULL;
+        pages < TN_LISTED_SPAN_PAGES ? (struct tn_span *)set->lists[pages] : nullptr;
     if (span)
         tn_span_set_remove(set, span);
     return span;
@@ -88,7 +88,7 @@ struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages
     const uint64_t adequate = pages < TN_LISTED_SPAN_PAGES ? set->lengths_present >> pages : 0;
     if (adequate)
         return (struct tn_span *)set->lists[pages + (size_t)__builtin_ctzll(adequate)];
-    struct tn_span *best = NULL;
+    struct tn_span *best = nullptr;
     for (struct tn_span *span = set->tree; span;) {
         const bool fits = span->pages >= pages;
         if (fits)
@@ -100,7 +100,7 @@ struct tn_span *tn_span_set_best_fit(const struct tn_span_set *set, size_t pages
 
 struct tn_span *tn_span_set_longest(const struct tn_span_set *set)
 {
-    struct tn_span *const span = tn_span_set_next_shorter(set, NULL);
+    struct tn_span *const span = tn_span_set_next_shorter(set, nullptr);
     if (span || !set->lengths_present)
         return span;
     return (struct tn_span *)set->lists[tn_log2(set->lengths_present)];
@@ -109,7 +109,7 @@ struct tn_span *tn_span_set_longest(const struct tn_span_set *set)
 struct tn_span *tn_span_set_next_shorter(const struct tn_span_set *set,
                                          const struct tn_span *previous)
 {
-    struct tn_span *next = NULL;
+    struct tn_span *next = nullptr;
     for (struct tn_span *span = set->tree; span;) {
         const bool follows = !previous || side_of(previous, span) == GREATER;
         if (follows)
@@ -122,7 +122,7 @@ struct tn_span *tn_span_set_next_shorter(const struct tn_span_set *set,
 const char *tn_span_set_verify(const struct tn_span_set *set,
                                const char *(*check_span)(const struct tn_span *span))
 {
-    const char *fault = NULL;
+    const char *fault = nullptr;
     size_t bytes = 0;
     for (size_t pages = 0; pages < TN_LISTED_SPAN_PAGES; pages++) {
         if (!set->lists[pages] != !(set->lengths_present >> pages & 1))
@@ -134,7 +134,7 @@ const char *tn_span_set_verify(const struct tn_span_set *set,
         }
     }
     /* A misplaced member is never reached, and so goes missing from the total. */
-    for (const struct tn_span *span = NULL;
+    for (const struct tn_span *span = nullptr;
          !fault && (span = tn_span_set_next_shorter(set, span));) {
         fault = check_span(span);
         for (unsigned side = LESSER; side <= GREATER; side++)

@@ -6,7 +6,7 @@
 #include "heap/span.h"
 
 /* Lengths below this have lists: as many as one word can mark. */
-#define TN_LISTED_SPAN_PAGES 64U
+constexpr unsigned TN_LISTED_SPAN_PAGES = 64;
 
 struct tn_span_set {
     uint64_t lengths_present; /* bit n: lists[n] is not empty */

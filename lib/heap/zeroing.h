@@ -5,11 +5,11 @@
 #include "os/base.h"
 
 /* Up to this size, writing every page costs about as much as the system call that avoids it. */
-#define TN_MAX_WRITTEN_BYTES (512 * TN_KIB)
+constexpr size_t TN_MAX_WRITTEN_BYTES = 512 * TN_KIB;
 
 /* A longer range is released, whatever it holds. So a table that is used sparsely inherits at most
  * this much resident memory from one that was full. */
-#define TN_MAX_REWRITTEN_BYTES (32 * TN_MIB)
+constexpr size_t TN_MAX_REWRITTEN_BYTES = 32 * TN_MIB;
 
 /* The range is the caller's own, and from the heap. This may make a system call. */
 void tn_zero(char *start, size_t bytes);

@@ -9,14 +9,14 @@
 
 /* Raise this whenever anything changes in what tarn-inspect reads. `shape` catches most such
  * changes. */
-#define TN_LAYOUT_VERSION 1U
+constexpr unsigned TN_LAYOUT_VERSION = 1;
 
 #define TN_ANCHOR_MAGIC "\x89tarn's anchor\x1a"
-#define TN_ANCHOR_ALIGNMENT_BYTES 64U
+constexpr unsigned TN_ANCHOR_ALIGNMENT_BYTES = 64;
 
 /* The first five fields are the same in every release, and for every word size. */
 struct tn_anchor {
-    _Alignas(TN_ANCHOR_ALIGNMENT_BYTES) char magic[sizeof TN_ANCHOR_MAGIC];
+    alignas(TN_ANCHOR_ALIGNMENT_BYTES) char magic[sizeof TN_ANCHOR_MAGIC];
     uint64_t self; /* its address, which tells it from a mere copy of its bytes */
     uint32_t layout_version;
     uint32_t word_bytes;

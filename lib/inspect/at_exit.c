@@ -70,7 +70,7 @@ static void tell_mistakes(void)
     else if (is_profiling)
         tn_setting_size("TARN_PROFILE_INTERVAL", &mean_bytes);
     if (is_profiling && tn_unwind_is_missing())
-        complain("TARN_PROFILE gets no stack traces", NULL, "the C library has no unwinder");
+        complain("TARN_PROFILE gets no stack traces", nullptr, "the C library has no unwinder");
 }
 
 bool tn_inspect_note_use(void)
@@ -86,6 +86,7 @@ bool tn_inspect_note_use(void)
 }
 
 /* A test that links the objects from an archive names this symbol, to bring in this file. */
+/* NOLINTNEXTLINE(misc-use-internal-linkage) */
 __attribute__((constructor(PRIORITY))) void tn_inspect_start(void);
 
 void tn_inspect_start(void)
@@ -107,7 +108,7 @@ static void write_leaks(void)
     tn_report_begin_raw(&report, STDERR_FILENO);
     tn_leaks_print(&report);
     if (tn_report_end(&report) != 0)
-        complain("cannot list the live pools", NULL, cause_of(errno));
+        complain("cannot list the live pools", nullptr, cause_of(errno));
 }
 
 /* Returns false, with errno set, on failure. */

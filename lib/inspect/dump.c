@@ -36,7 +36,7 @@ static void print_pool(struct tn_report *report, struct tn_source *source,
     if (pool->parent)
         print_number(report, "parent", pool->parent->number);
     else
-        print_text(report, "parent", NULL);
+        print_text(report, "parent", nullptr);
     print_text(report, "tag", pool->tag);
     print_text(report, "uuid", pool->uuid);
     print_number(report, "used_bytes", pool->own.used_bytes);
@@ -47,7 +47,7 @@ static void print_pool(struct tn_report *report, struct tn_source *source,
     if (pool->limit_bytes != TARN_UNLIMITED)
         print_number(report, "limit_bytes", pool->limit_bytes);
     else
-        print_text(report, "limit_bytes", NULL);
+        print_text(report, "limit_bytes", nullptr);
     print_number(report, "refusals", pool->own.refusals);
     if (pool->site) {
         char site[TN_SITE_TEXT_BYTES];

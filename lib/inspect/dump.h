@@ -6,7 +6,7 @@
 #include "inspect/snapshot.h"
 
 /* Raised when a field goes or changes its meaning, and not when one is added. */
-#define TN_JSON_VERSION 1
+constexpr int TN_JSON_VERSION = 1;
 
 struct tn_dump {
     const struct tn_snapshot *snapshot;

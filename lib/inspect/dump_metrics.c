@@ -7,10 +7,7 @@ struct metric {
     size_t offset;
 };
 
-#define HEAP_METRIC(field, help)                                                                   \
-    {                                                                                              \
-        "tarn_heap_" #field, help, offsetof(tarn_heap_stats, field)                                \
-    }
+#define HEAP_METRIC(field, help) {"tarn_heap_" #field, help, offsetof(tarn_heap_stats, field)}
 
 static const struct metric heap_metrics[] = {
     HEAP_METRIC(held_bytes, "In pools, and in nodes that the program has."),
@@ -78,7 +75,7 @@ static void print_paths(struct tn_report *report, const struct metric *metric,
         }
     }
     if (count > TN_METRICS_MAX_PATHS) {
-        tn_metric_begin_sample(report, metric->name, NULL);
+        tn_metric_begin_sample(report, metric->name, nullptr);
         tn_report_print(report, "%zu\n", rest);
     }
 }

@@ -7,7 +7,7 @@
 
 /* Programs put clients' names in tags, and a monitoring system pays for each series. So only this
  * many paths get their own. */
-#define TN_METRICS_MAX_PATHS 100U
+constexpr unsigned TN_METRICS_MAX_PATHS = 100;
 
 /* `shares` may be NULL. */
 void tn_dump_metrics(struct tn_report *report, const struct tn_snapshot *snapshot,

@@ -32,7 +32,7 @@ static const struct line *choose_lines(struct tn_report *report, struct tn_group
     struct line *const lines = tn_report_take(report, groups.count, sizeof *lines);
     const struct tn_rank *const ranking = tn_groups_rank(report, groups, TN_BY_TOTAL_BYTES);
     if (!lines || !ranking)
-        return NULL;
+        return nullptr;
 
     lines->group = groups.all;
     size_t line_count = 0;
@@ -106,7 +106,7 @@ static void print_omitted(struct tn_report *report, const struct line *line)
 void tn_dump_text(struct tn_report *report, const struct tn_snapshot *snapshot)
 {
     const struct tn_groups groups = tn_groups_fold(report, snapshot, TN_BY_TAG_OR_SITE);
-    const struct line *const top = report->error ? NULL : choose_lines(report, groups);
+    const struct line *const top = report->error ? nullptr : choose_lines(report, groups);
     if (!top)
         return;
     tn_report_print(report, "%10s %10s %8s %8s %8s  %s\n", "held", "used", "pools", "cleanups",

@@ -48,7 +48,7 @@ static bool find_owner(const void *address, struct tn_sighting *pool)
 
 static bool climbs_to(const tarn_pool *top, struct tn_sighting *pool)
 {
-    for (struct tn_loop_guard guard = {0}; pool->address != (uintptr_t)top;)
+    for (struct tn_loop_guard guard = {}; pool->address != (uintptr_t)top;)
         if (tn_loop_is_closed(&guard, pool->address) ||
             !sight_living((uintptr_t)pool->header.parent, pool))
             return false;
@@ -61,7 +61,7 @@ tarn_pool *tarn_pool_find(const void *address)
     tn_pages_pin();
     const bool is_found = find_owner(address, &pool);
     tn_pages_unpin();
-    return is_found ? (tarn_pool *)pool.address : NULL;
+    return is_found ? (tarn_pool *)pool.address : nullptr;
 }
 
 bool tarn_pool_covers(const tarn_pool *pool, const void *address)

@@ -25,11 +25,11 @@ struct key {
 static struct key key_of(const struct table *table, const struct tn_pool_copy *pool)
 {
     if (pool->depth >= TN_GROUP_MAX_DEPTH)
-        return (struct key){0};
+        return (struct key){};
     if (pool->tag || table->folding == TN_BY_TAG)
         return (struct key){pool->tag, 0};
-    return (struct key){NULL, pool->site || table->folding == TN_BY_TAG_OR_SITE ? pool->site
-                                                                                : pool->kind};
+    return (struct key){nullptr, pool->site || table->folding == TN_BY_TAG_OR_SITE ? pool->site
+                                                                                   : pool->kind};
 }
 
 static bool is_same_key(struct key a, struct key b)
@@ -74,7 +74,7 @@ struct tn_groups tn_groups_fold(struct tn_report *report, const struct tn_snapsh
     table.groups.all = tn_report_take(report, snapshot->count + 1, sizeof *table.groups.all);
     table.buckets = tn_report_take(report, (size_t)1 << table.bucket_bits, sizeof *table.buckets);
     if (!table.groups.all || !table.buckets)
-        return (struct tn_groups){0};
+        return (struct tn_groups){};
 
     for (struct tn_pool_copy *pool = snapshot->first; pool; pool = pool->next) {
         pool->group = group_for(&table, pool);
@@ -94,7 +94,7 @@ const char *tn_group_placeholder(const struct tn_group *group)
 {
     if (group->depth == TN_GROUP_MAX_DEPTH)
         return "(deeper)";
-    return group->largest->tag ? NULL : "(untagged)";
+    return group->largest->tag ? nullptr : "(untagged)";
 }
 
 static bool ranks_before(struct tn_rank a, struct tn_rank b)
@@ -108,7 +108,7 @@ const struct tn_rank *tn_groups_rank(struct tn_report *report, struct tn_groups 
 {
     struct tn_rank *const ranks = tn_report_take(report, groups.count, sizeof *ranks);
     if (report->error)
-        return NULL;
+        return nullptr;
     const size_t count = groups.count - 1;
     for (size_t i = 0; i < count; i++) {
         const struct tn_group *const group = &groups.all[i + 1];

@@ -5,7 +5,7 @@
 #include "inspect/snapshot.h"
 
 /* Deeper pools all join one last group, which bounds the width of a line. */
-#define TN_GROUP_MAX_DEPTH 32U
+constexpr unsigned TN_GROUP_MAX_DEPTH = 32;
 
 struct tn_group {
     struct tn_group *parent;

@@ -16,7 +16,7 @@ void tn_leaks_print(struct tn_report *report)
     const size_t free_bytes = tn_min(trimmed_bytes, tn_excess(total_bytes, resident_bytes()));
     tarn_heap_stats heap;
     tarn_heap_get_stats(&heap, sizeof heap);
-    const struct tn_snapshot snapshot = tn_snapshot_take(report, NULL, true);
+    const struct tn_snapshot snapshot = tn_snapshot_take(report, nullptr, true);
 
     tn_report_print(report, "tarn: process %ld at exit has %s resident:\n", (long)getpid(),
                     total_bytes ? tn_size_text(total_bytes).text : "an unknown amount");

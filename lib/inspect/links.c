@@ -122,7 +122,7 @@ enum tn_link_outcome tn_link_follow(struct tn_source *source, const struct tn_li
                                     uintptr_t link, struct tn_sighting *seen)
 {
     uintptr_t dead = 0;
-    for (struct tn_loop_guard guard = {0}; link; link = tn_link_to_older(source, list, seen)) {
+    for (struct tn_loop_guard guard = {}; link; link = tn_link_to_older(source, list, seen)) {
         if (tn_loop_is_closed(&guard, link) || !tn_sight_on_list(source, list, link, seen))
             return TN_LINK_BROKEN;
         /* A block with no owner may only look like a header, so its link needs a witness. A living

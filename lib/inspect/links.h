@@ -16,7 +16,7 @@ struct tn_list_name {
 };
 
 /* Stands for a link that could not be read or believed. No pool has this address. */
-#define TN_LINK_UNKNOWN ((uintptr_t)1)
+constexpr uintptr_t TN_LINK_UNKNOWN = 1;
 
 /* The link to the list's newest pool; 0 if it is empty. */
 uintptr_t tn_link_to_newest(struct tn_source *source, const struct tn_list_name *list);

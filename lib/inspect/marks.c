@@ -30,7 +30,7 @@ static struct tn_mark *place_of(struct tn_mark *places, unsigned bits, uintptr_t
 
 static bool grow(struct tn_marks *marks)
 {
-    struct tn_scratch scratch = {0};
+    struct tn_scratch scratch = {};
     const unsigned bits = marks->bits + 1;
     struct tn_mark *const places = tn_scratch_take(&scratch, (size_t)1 << bits, sizeof *places);
     if (!places)

@@ -6,7 +6,7 @@
 #include "text/scratch.h"
 
 /* A small subtree is walked with no system call. */
-#define TN_MARKS_FIRST_BITS 6U
+constexpr unsigned TN_MARKS_FIRST_BITS = 6;
 
 struct tn_mark {
     uintptr_t address; /* 0 in an empty place */

@@ -28,7 +28,7 @@ void tn_shares_print(struct tn_report *report, const struct tn_shares *shares)
 static size_t field_bytes(const char *text, const char *key)
 {
     const char *const line = strstr(text, key);
-    return line ? strtoul(line + strlen(key), NULL, DECIMAL) * TN_KIB : 0;
+    return line ? strtoul(line + strlen(key), nullptr, DECIMAL) * TN_KIB : 0;
 }
 
 struct tn_rollup tn_rollup_read(const char *path)
@@ -36,7 +36,7 @@ struct tn_rollup tn_rollup_read(const char *path)
     char text[ROLLUP_BYTES] = "";
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return (struct tn_rollup){0};
+        return (struct tn_rollup){};
     if (read(file, text, sizeof text - 1) < 0)
         text[0] = '\0';
     close(file);

@@ -3,10 +3,10 @@
 #include "check/watch_state.h"
 #include "pool/siblings.h"
 
-#define TAG_OFFSET offsetof(struct tarn_pool, tag)
+static constexpr size_t TAG_OFFSET = offsetof(struct tarn_pool, tag);
 
-_Static_assert(TAG_OFFSET + TN_TAG_BYTES <= TARN_POOL_HEADER_BYTES + TARN_FLAGS_STRETCH,
-               "any tag fits the stretch");
+static_assert(TAG_OFFSET + TN_TAG_BYTES <= TARN_POOL_HEADER_BYTES + TARN_FLAGS_STRETCH,
+              "any tag fits the stretch");
 
 static bool is_block_size(size_t bytes)
 {
@@ -66,7 +66,7 @@ tarn_pool_stats tn_sighting_figures(const struct tn_sighting *seen)
      * read. */
     struct tarn_pool pool;
     memcpy(&pool, &seen->header, sizeof pool);
-    pool.head.extra = seen->has_extra ? (void *)&seen->extra : NULL;
+    pool.head.extra = seen->has_extra ? (void *)&seen->extra : nullptr;
     const size_t held_bytes = tn_pool_held_bytes(&pool);
     const size_t freed_bytes = seen->has_extra ? tn_quick_bytes(&seen->extra.quick) : 0;
     return (tarn_pool_stats){
@@ -93,17 +93,17 @@ void tn_figures_add(tarn_pool_stats *sum, const tarn_pool_stats *part)
 const char *tn_sighting_tag(const struct tn_sighting *seen)
 {
     if (!tn_pool_has(&seen->header, TN_POOL_TAGGED))
-        return NULL;
+        return nullptr;
     if (!tn_pool_has(&seen->header, TN_POOL_LONG_TAG))
         return seen->stretched_header + TAG_OFFSET;
-    return seen->has_extra ? seen->extra.tag : NULL;
+    return seen->has_extra ? seen->extra.tag : nullptr;
 }
 
 const char *tn_sighting_uuid(const struct tn_sighting *seen)
 {
     const bool is_whole = seen->has_extra && seen->extra.uuid[0] &&
                           strspn(seen->extra.uuid, "0123456789abcdef-") == TN_UUID_TEXT_BYTES - 1;
-    return is_whole ? seen->extra.uuid : NULL;
+    return is_whole ? seen->extra.uuid : nullptr;
 }
 
 size_t tn_sighting_limit(const struct tn_sighting *seen)

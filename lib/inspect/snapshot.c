@@ -10,7 +10,7 @@ enum { FIRST_COPIES = 256 };
 static const char *keep(char **space, const char *text)
 {
     if (!text)
-        return NULL;
+        return nullptr;
     const char *const copy = *space;
     *space = stpcpy(*space, text) + 1;
     return copy;
@@ -22,7 +22,7 @@ static struct tn_pool_copy *append(struct tn_report *report, struct tn_snapshot 
     if (snapshot->space_bytes < MAX_COPY_BYTES) {
         if (!(snapshot->space =
                   tn_report_take(report, snapshot->count + FIRST_COPIES, MAX_COPY_BYTES)))
-            return NULL;
+            return nullptr;
         snapshot->space_bytes = (snapshot->count + FIRST_COPIES) * MAX_COPY_BYTES;
     }
     struct tn_pool_copy *const copy = (void *)snapshot->space;
@@ -75,7 +75,7 @@ void tn_snapshot_add(struct tn_report *report, struct tn_snapshot *snapshot, uin
                      bool is_world)
 {
     struct tn_walker walker;
-    struct tn_pool_copy *previous = NULL;
+    struct tn_pool_copy *previous = nullptr;
     for (bool has_pool = tn_walker_begin(&walker, snapshot->source, top) &&
                          (!is_world || tn_walker_step(&walker));
          has_pool && !report->error && !walker.is_forgetful; has_pool = tn_walker_step(&walker)) {

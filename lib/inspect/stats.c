@@ -20,7 +20,7 @@ static bool has_gone_astray(const struct tn_walker *walker, size_t pools)
 void tarn_pool_get_stats(const tarn_pool *pool, tarn_pool_stats *stats, size_t stats_size)
 {
     tn_pool_check_use(tn_pool_or_world(pool));
-    tarn_pool_stats sum = {0};
+    tarn_pool_stats sum = {};
     struct tn_walker walker;
     tn_pages_pin();
     for (bool has_pool =
@@ -42,9 +42,9 @@ void tarn_heap_get_stats(tarn_heap_stats *stats, size_t stats_size)
                                    .allocator_bytes = *tn_explicit_guests_counter(),
                                    .metadata_bytes = tn_meta_resident_bytes(),
                                    .quarantine_bytes = *tn_quarantine_counter()};
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));)
         tn_counters_add_thread(&counters, tn_thread_cache_of(record));
-    tarn_heap_stats figures = {0};
+    tarn_heap_stats figures = {};
     tn_counters_add_up(&counters, &figures);
     deliver(stats, stats_size, &figures, sizeof figures);
 }

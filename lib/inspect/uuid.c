@@ -32,11 +32,11 @@ const char *tarn_pool_uuid(tarn_pool *pool)
 {
     struct tn_extra *const extra = tn_extra_get(pool);
     if (!extra)
-        return NULL;
+        return nullptr;
     if (!extra->uuid[0]) {
         char text[TN_UUID_TEXT_BYTES] = ""; /* MemorySanitizer does not see libuuid's stores */
         if (!generate(text))
-            return NULL;
+            return nullptr;
         struct tn_thread *const self = tn_thread_enter();
         memcpy(extra->uuid, text, sizeof text);
         tn_thread_leave(self);

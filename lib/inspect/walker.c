@@ -14,13 +14,13 @@ enum { TRIES_PER_LINK = 4 };
 static struct tn_step *last_step(const struct tn_walker *walker)
 {
     struct tn_step *const step =
-        walker->trail_length ? &walker->trail[walker->trail_length - 1] : NULL;
-    return step && step->pass.number == walker->pass.number ? step : NULL;
+        walker->trail_length ? &walker->trail[walker->trail_length - 1] : nullptr;
+    return step && step->pass.number == walker->pass.number ? step : nullptr;
 }
 
 static bool lengthen_trail(struct tn_walker *walker)
 {
-    struct tn_scratch scratch = {0};
+    struct tn_scratch scratch = {};
     const size_t growth = 8; /* the part that is never reached costs nothing */
     struct tn_step *const trail =
         tn_scratch_take(&scratch, walker->trail_capacity, growth * sizeof *trail);

@@ -9,7 +9,7 @@
 #include "inspect/links.h"
 #include "inspect/marks.h"
 
-#define TN_WALKER_FIRST_STEPS 32U
+constexpr unsigned TN_WALKER_FIRST_STEPS = 32;
 
 /* What a walk had to leave out. */
 struct tn_omissions {

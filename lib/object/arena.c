@@ -5,18 +5,18 @@
 #include "pool/sizing.h"
 
 /* The arena and its first slab fit the smallest shared node. */
-#define FIRST_BYTES (TN_MIN_SHARED_NODE_BYTES - sizeof(tarn_memnode))
+static constexpr size_t FIRST_BYTES = TN_MIN_SHARED_NODE_BYTES - sizeof(tarn_memnode);
 
 /* One live object can pin a slab, so larger ones would shrink less after a burst. */
-#define MAX_SLAB_NODE_BYTES (32 * TN_KIB)
+static constexpr size_t MAX_SLAB_NODE_BYTES = 32 * TN_KIB;
 
 /* A shorter vacant chunk has no room for links, and waits for a neighbour to join it. */
-#define MIN_BINNED_BYTES (4 * TN_WORD_BYTES)
+static constexpr size_t MIN_BINNED_BYTES = 4 * TN_WORD_BYTES;
 
 /* The quick lists hold no more than this, so that a pool shrinks after a burst. */
-#define MAX_QUICK_BYTES (256 * TN_KIB)
+static constexpr size_t MAX_QUICK_BYTES = 256 * TN_KIB;
 
-#define QUICK_LISTS_BYTES (TARN_QUICK_STRIDE_BYTES / 2)
+static constexpr size_t QUICK_LISTS_BYTES = TARN_QUICK_STRIDE_BYTES / 2;
 
 enum {
     /* A new slab adds a half until that is a page, and later one part in this many. */
@@ -32,7 +32,7 @@ enum {
 
 static void finish(tarn_pool *pool, struct tn_attachment *attachment)
 {
-    tn_extra_of(pool)->quick = (struct tarn_quick_lists){0};
+    tn_extra_of(pool)->quick = (struct tarn_quick_lists){};
     if (tn_pool_is_checked(pool))
         tn_object_checker.finish(pool, (struct tn_arena *)attachment);
 }
@@ -49,7 +49,7 @@ static size_t bin_of(size_t length)
     return tn_log2(length / MIN_BINNED_BYTES | 1);
 }
 
-_Static_assert(MIN_BINNED_BYTES << TN_ARENA_BINS >= MAX_SLAB_NODE_BYTES, "each length has a bin");
+static_assert(MIN_BINNED_BYTES << TN_ARENA_BINS >= MAX_SLAB_NODE_BYTES, "each length has a bin");
 
 /* A binned chunk begins with the addresses of the next and the previous one. */
 TN_FAST void add_vacant(struct tn_arena *arena, char *chunk, size_t length)
@@ -220,7 +220,7 @@ void tn_arena_give(tarn_pool *pool, struct tn_arena *arena, char *chunk)
 /* Takes a freed chunk whose stride is at least `stride`, and below `end`. */
 static char *take_quick(struct tarn_quick_lists *quick, size_t stride, size_t end)
 {
-    char *chunk = NULL;
+    char *chunk = nullptr;
     for (; quick->lists && !chunk && stride < tn_min(end, TARN_QUICK_STRIDE_BYTES);
          stride += TARN_ALIGNMENT_BYTES)
         chunk = tarn_quick_pop(quick, stride / 2);
@@ -239,7 +239,7 @@ static char *find_vacant(const struct tn_arena *arena, size_t stride)
     while (++bin < TN_ARENA_BINS)
         if (arena->bins[bin])
             return arena->bins[bin];
-    return NULL;
+    return nullptr;
 }
 
 /* Adds a slab that is cut to whole chunks of this stride, and returns its vacant chunk or NULL. */
@@ -258,16 +258,16 @@ static char *grow(tarn_pool *pool, struct tn_arena *arena, size_t stride)
     struct tn_slab *const slab = tn_allocate_unsampled(
         pool,
         &(struct tn_request){.size = bytes, .alignment = TARN_ALIGNMENT_BYTES, .solo_size = bytes});
-    return slab ? add_slab(pool, arena, slab, bytes) : NULL;
+    return slab ? add_slab(pool, arena, slab, bytes) : nullptr;
 }
 
 static struct tn_arena *make_arena(tarn_pool *pool)
 {
     struct tn_extra *const extra = tn_extra_take(pool);
-    struct tn_arena *const arena = extra ? allocate_plainly(pool, FIRST_BYTES) : NULL;
+    struct tn_arena *const arena = extra ? allocate_plainly(pool, FIRST_BYTES) : nullptr;
     if (!arena)
-        return NULL;
-    *arena = (struct tn_arena){0};
+        return nullptr;
+    *arena = (struct tn_arena){};
     add_slab(pool, arena, (struct tn_slab *)(arena + 1), FIRST_BYTES - sizeof *arena);
     tn_attachment_add(extra, &arena->attachment, &arena_type);
     return arena;
@@ -277,7 +277,7 @@ char *tn_arena_take(tarn_pool *pool, size_t stride)
 {
     struct tn_arena *arena = tn_arena_of(pool);
     if (!arena && !(arena = make_arena(pool)))
-        return NULL;
+        return nullptr;
     struct tarn_quick_lists *const quick = &tn_extra_of(pool)->quick;
     char *chunk = take_quick(quick, stride, stride + 1);
     if (chunk)
@@ -290,7 +290,7 @@ char *tn_arena_take(tarn_pool *pool, size_t stride)
     if (!chunk && tn_arena_tidy(pool, stride))
         chunk = find_vacant(arena, stride);
     if (!chunk && !(chunk = grow(pool, arena, stride)))
-        return NULL;
+        return nullptr;
 
     const size_t length = tn_header_length(tn_chunk_header(chunk));
     remove_vacant(arena, chunk, length);

@@ -14,10 +14,10 @@
 #include "pool/extra.h"
 
 /* A larger object has a node of its own, which rounds it up by half at most. */
-#define TN_MAX_SMALL_OBJECT_BYTES (8 * TN_KIB)
+constexpr size_t TN_MAX_SMALL_OBJECT_BYTES = 8 * TN_KIB;
 
 /* One for each doubling of length, from the shortest chunk that can hold links to a whole slab. */
-#define TN_ARENA_BINS 10U
+constexpr unsigned TN_ARENA_BINS = 10;
 
 /* Its chunks follow, and then the header that ends them. */
 struct tn_slab {
@@ -34,7 +34,7 @@ struct tn_object_quarantine {
 
 /* It lies in the pool's memory, and the first slab follows it. The pool's user touches it. */
 struct tn_arena {
-    _Alignas(TARN_ALIGNMENT_BYTES) struct tn_attachment attachment;
+    alignas(TARN_ALIGNMENT_BYTES) struct tn_attachment attachment;
     struct tn_link *slabs; /* newest first */
     size_t slab_bytes;
     size_t frees; /* counted until the pool has quick lists */

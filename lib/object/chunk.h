@@ -15,7 +15,7 @@
 #include "os/poison.h"
 #include "pool/pool.h"
 
-#define TN_WORD_BYTES sizeof(tarn_object_word)
+constexpr size_t TN_WORD_BYTES = sizeof(tarn_object_word);
 
 enum {
     TN_CHUNK_VACANT = 4,

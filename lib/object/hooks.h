@@ -6,7 +6,7 @@
 #include "object/arena.h"
 
 /* What a checked chunk has after its object, at least. */
-#define TN_OBJECT_RED_ZONE_BYTES 8U
+constexpr unsigned TN_OBJECT_RED_ZONE_BYTES = 8;
 
 struct tn_object_checker {
     /* The most that the checker adds to an allocation that has a node of its own. */

@@ -5,13 +5,13 @@
 #include "pool/resize.h"
 #include "pool/sizing.h"
 
-_Static_assert(TARN_LARGE_OBJECT_OFFSET == sizeof(tarn_memnode) + TN_LARGE_PREFIX_BYTES,
-               "inline code knows a large object by its address");
+static_assert(TARN_LARGE_OBJECT_OFFSET == sizeof(tarn_memnode) + TN_LARGE_PREFIX_BYTES,
+              "inline code knows a large object by its address");
 
 static char *object_in(const tarn_pool *pool, char *memory, size_t size)
 {
     if (!memory)
-        return NULL;
+        return nullptr;
     char *const object = memory + TN_LARGE_PREFIX_BYTES;
     tn_word_store(memory, size);
     tn_chunk_set_header(object, tn_header_for(pool, TN_CHUNK_LARGE));
@@ -21,7 +21,7 @@ static char *object_in(const tarn_pool *pool, char *memory, size_t size)
 char *tn_large_take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero)
 {
     if (size > TN_MAX_BLOCK_BYTES)
-        return NULL;
+        return nullptr;
     tn_arena_tidy(pool, size);
     const struct tn_request request = {.size = TN_LARGE_PREFIX_BYTES + size,
                                        .alignment = TARN_ALIGNMENT_BYTES,

@@ -5,7 +5,7 @@
 
 #include "object/chunk.h"
 
-#define TN_LARGE_PREFIX_BYTES (2 * TN_WORD_BYTES)
+constexpr size_t TN_LARGE_PREFIX_BYTES = 2 * TN_WORD_BYTES;
 
 /* Returns an object that can grow to `room` bytes in place, or NULL with nothing reported. */
 char *tn_large_take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero);

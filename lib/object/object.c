@@ -5,6 +5,7 @@
 #include "pool/hooks.h"
 #include "pool/wipe.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 /* An object that moves to grow gains one part in this many, which keeps the copying linear. */
@@ -25,7 +26,7 @@ static bool is_large(struct object object)
     return tn_header_stride(object.header) == TN_CHUNK_LARGE;
 }
 
-TN_SLOW _Noreturn static void report_slip(const void *memory, const char *slip)
+[[noreturn]] TN_SLOW static void report_slip(const void *memory, const char *slip)
 {
     if (tn_checking_settle())
         tn_object_checker.report_slip(memory, slip);
@@ -39,7 +40,7 @@ TN_SLOW _Noreturn static void report_slip(const void *memory, const char *slip)
  * the page map is asked before its header is read. */
 TN_FAST struct object identify(const void *memory, const char *slip)
 {
-    const struct tn_block *block = NULL;
+    const struct tn_block *block = nullptr;
     if (tn_checking_may_be_on() || (uintptr_t)memory % TN_PAGE_BYTES == TARN_LARGE_OBJECT_OFFSET) {
         block = tn_pages_block_of(memory);
         if (!block || !block->owner || (uintptr_t)memory % TARN_ALIGNMENT_BYTES != 0)
@@ -48,7 +49,7 @@ TN_FAST struct object identify(const void *memory, const char *slip)
     const uint64_t header = tn_chunk_header(memory);
     struct object object = {(char *)memory, tn_header_owner(header),
                             tn_header_stride(header) - TN_WORD_BYTES, header};
-    const struct tn_extra *const extra = is_large(object) ? NULL : tn_header_owner(header);
+    const struct tn_extra *const extra = is_large(object) ? nullptr : tn_header_owner(header);
     if (!(header & TARN_OBJECT_LIVE) ||
         (block && tn_header_owner(header) != (extra ? tn_extra_of(block->owner) : block->owner)))
         report_slip(memory, slip);
@@ -99,7 +100,7 @@ TN_FAST char *take(tarn_pool *pool, size_t size, size_t room, bool must_be_zero)
         tn_arena_take(pool, is_checked ? tarn_object_stride_for(size + TN_OBJECT_RED_ZONE_BYTES)
                                        : stride_for(room));
     if (!memory)
-        return NULL;
+        return nullptr;
     if (is_checked)
         tn_object_checker.begin(pool, memory, size);
     begin_sample(pool, memory, size);
@@ -132,14 +133,14 @@ void *tarn_object_alloc_slow(tarn_pool *pool, size_t size)
 void *tarn_object_calloc(tarn_pool *pool, size_t count, size_t size)
 {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total))
+    if (ckd_mul(&total, count, size))
         return tn_pool_fail(pool, SIZE_MAX);
     if (total >= TARN_QUICK_STRIDE_BYTES) {
         void *const memory = take(pool, total, total, true);
         return memory ? memory : tn_pool_fail(pool, total);
     }
     void *const memory = tarn_object_alloc(pool, total);
-    return memory ? memset(memory, 0, total) : NULL;
+    return memory ? memset(memory, 0, total) : nullptr;
 }
 
 void tarn_object_free_slow(void *object)

@@ -4,16 +4,15 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <unistd.h>
 
-#define TN_KIB ((size_t)1 << 10)
-#define TN_MIB ((size_t)1 << 20)
+constexpr size_t TN_KIB = (size_t)1 << 10;
+constexpr size_t TN_MIB = (size_t)1 << 20;
 
 /* Data that different threads write is kept this far apart. */
-#define TN_CACHE_LINE_BYTES 64
+constexpr size_t TN_CACHE_LINE_BYTES = 64;
 
 #define TN_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -33,9 +32,9 @@
  * with PIC defined. libtarn.a may become part of a plugin with much data of its own; in a program,
  * the linker removes the calls. */
 #if defined(__GLIBC__) && defined(PIC)
-#define TN_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define TN_THREAD_LOCAL thread_local __attribute__((tls_model("initial-exec")))
 #else
-#define TN_THREAD_LOCAL _Thread_local
+#define TN_THREAD_LOCAL thread_local
 #endif
 
 /* Exported for libtarn-apr.so alone, in a symbol version that promises nothing. Within libtarn.so,

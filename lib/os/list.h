@@ -10,7 +10,7 @@ struct tn_link {
     struct tn_link **back; /* what points to this link */
 };
 
-#define TN_LINKED(link, type, member) ((type *)(void *)((char *)(link)-offsetof(type, member)))
+#define TN_LINKED(link, type, member) ((type *)(void *)((char *)(link) - offsetof(type, member)))
 
 static inline void tn_list_push(struct tn_link **head, struct tn_link *link)
 {

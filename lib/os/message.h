@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Holds a sentence, a path, and 64 bytes of a user's text with every byte escaped to four. */
-#define TN_MESSAGE_BYTES 1024U
+constexpr unsigned TN_MESSAGE_BYTES = 1024;
 
 struct tn_message {
     char text[TN_MESSAGE_BYTES];

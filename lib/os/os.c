@@ -23,7 +23,7 @@
 #endif
 
 /* Advice holds off other threads' calls of mmap. On this much it takes a millisecond or two. */
-#define ADVICE_PIECE_BYTES (16 * TN_MIB)
+static constexpr size_t ADVICE_PIECE_BYTES = 16 * TN_MIB;
 
 enum {
     /* Most waits are for a few dozen instructions on another core. */
@@ -58,8 +58,8 @@ static _Atomic size_t simulated_page_bytes;
 
 void tn_os_simulate(const struct tn_os_simulation *simulation)
 {
-    simulated_failure = simulation ? simulation->should_fail : NULL;
-    simulated_clock = simulation ? simulation->now_ms : NULL;
+    simulated_failure = simulation ? simulation->should_fail : nullptr;
+    simulated_clock = simulation ? simulation->now_ms : nullptr;
     simulated_page_bytes = simulation ? simulation->page_bytes : 0;
 }
 
@@ -94,16 +94,16 @@ static bool unmap(void *start, size_t bytes)
 void *tn_os_map(size_t bytes, size_t alignment)
 {
     if (is_refused(TN_OS_MAP))
-        return NULL;
+        return nullptr;
     bytes = tn_round_up(bytes, tn_os_page_bytes());
     alignment = tn_max(alignment, tn_os_page_bytes());
     const size_t slack = alignment - (size_t)getpagesize();
     const int saved_errno = errno;
     char *const mapping =
-        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     errno = saved_errno;
     if (mapping == MAP_FAILED)
-        return NULL;
+        return nullptr;
     const size_t lead = tn_round_up((uintptr_t)mapping, alignment) - (uintptr_t)mapping;
     unmap(mapping, lead);
     unmap(mapping + lead + bytes, slack - lead);
@@ -121,11 +121,11 @@ void *tn_os_remap(void *start, size_t bytes, size_t new_bytes)
 {
     /* The real kernel would not align the result to a simulated page. */
     if (is_refused(TN_OS_REMAP) || tn_os_page_bytes() != (size_t)getpagesize())
-        return NULL;
+        return nullptr;
     const int saved_errno = errno;
     void *const mapping = mremap(start, bytes, new_bytes, MREMAP_MAYMOVE);
     errno = saved_errno;
-    return mapping == MAP_FAILED ? NULL : mapping;
+    return mapping == MAP_FAILED ? nullptr : mapping;
 }
 
 bool tn_os_is_born_locked(void *start)
@@ -277,7 +277,7 @@ void tn_os_back_off(unsigned *turns)
 static void call_futex(atomic_uint *word, int command, unsigned value, const long *timeout)
 {
     const int saved_errno = errno;
-    syscall(SYS_futex, word, command, value, timeout, NULL, 0);
+    syscall(SYS_futex, word, command, value, timeout, nullptr, 0);
     errno = saved_errno;
 }
 
@@ -291,7 +291,7 @@ void tn_os_wait(atomic_uint *word, unsigned value, unsigned limit_us)
 
 void tn_os_wake_one(atomic_uint *word)
 {
-    call_futex(word, FUTEX_WAKE_PRIVATE, 1, NULL);
+    call_futex(word, FUTEX_WAKE_PRIVATE, 1, nullptr);
 }
 
 static bool call_membarrier(int command)

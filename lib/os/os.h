@@ -6,7 +6,7 @@
 #include "os/base.h"
 
 /* The transparent huge page of x86, and of Arm with 4 KiB pages. */
-#define TN_HUGE_PAGE_BYTES (2 * TN_MIB)
+constexpr size_t TN_HUGE_PAGE_BYTES = 2 * TN_MIB;
 
 /* The kernel's page size: the unit of every range below. */
 size_t tn_os_page_bytes(void);

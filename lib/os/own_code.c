@@ -23,7 +23,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
     const char *const name = slash ? slash + 1 : object->dlpi_name;
     struct code *const code = strstr(name, "libtarn.so") == name       ? &library
                               : strstr(name, "libtarn-apr.so") == name ? &drop_in
-                                                                       : NULL;
+                                                                       : nullptr;
     for (size_t i = 0; code && i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *const segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
@@ -34,7 +34,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
 
 static void locate(void)
 {
-    dl_iterate_phdr(note_object, NULL);
+    dl_iterate_phdr(note_object, nullptr);
 }
 
 void tn_own_code_locate(void)

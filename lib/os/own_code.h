@@ -3,8 +3,6 @@
 #ifndef TN_OS_OWN_CODE_H
 #define TN_OS_OWN_CODE_H
 
-#include <stdbool.h>
-
 /* Asks the dynamic loader, the first time. The other two answer from what it found, and take no
  * lock. */
 void tn_own_code_locate(void);

@@ -61,5 +61,5 @@ void tn_poison_forget_pointers(void *start, size_t bytes)
     for (void **word = (void **)tn_round_up((uintptr_t)start, sizeof *word); (uintptr_t)word < end;
          word++)
         if (*word)
-            *word = NULL;
+            *word = nullptr;
 }

@@ -31,9 +31,9 @@ struct tn_os_child tn_os_child_follow(pid_t pid)
 /* Without a timer, there is only the id to go by. */
 static bool still_has_its_id(const struct tn_os_child *child)
 {
-    const struct itimerspec unarmed = {0};
+    const struct itimerspec unarmed = {};
     return child->timer == NO_TIMER ||
-           syscall(SYS_timer_settime, child->timer, 0, &unarmed, NULL) == 0 || errno != ESRCH;
+           syscall(SYS_timer_settime, child->timer, 0, &unarmed, nullptr) == 0 || errno != ESRCH;
 }
 
 static bool outlasts_wait(struct tn_os_child *child, int options)
@@ -41,7 +41,7 @@ static bool outlasts_wait(struct tn_os_child *child, int options)
     if (child->pid == 0 || child->parent != getpid())
         return false;
     while (still_has_its_id(child)) {
-        const pid_t result = waitpid(child->pid, NULL, options);
+        const pid_t result = waitpid(child->pid, nullptr, options);
         if (result == 0)
             return true;
         if (result > 0 || errno != EINTR)

@@ -31,7 +31,7 @@ __attribute__((weak, visibility("default"))) void __lsan_register_root_region(co
 /* True in a program under ThreadSanitizer that cannot see how tarn orders its threads. */
 static inline bool tn_race_needs_notes(void)
 {
-    return !TN_BUILT_FOR_TSAN && TN_UNLIKELY(__tsan_acquire != NULL);
+    return !TN_BUILT_FOR_TSAN && TN_UNLIKELY(__tsan_acquire != nullptr);
 }
 
 static inline void tn_race_note_acquire(void *address)

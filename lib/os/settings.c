@@ -3,6 +3,7 @@
 
 #include "os/message.h"
 
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,14 +79,13 @@ static bool scale(struct range whole, struct range fraction, uint64_t unit, size
 {
     size_t total = 0;
     for (const char *digit = whole.start; digit < whole.end; digit++)
-        if (__builtin_mul_overflow(total, DECIMAL_BASE, &total) ||
-            __builtin_add_overflow(total, *digit - '0', &total))
+        if (ckd_mul(&total, total, DECIMAL_BASE) || ckd_add(&total, total, *digit - '0'))
             return false;
     /* Stays below ten units, which fits since the largest unit is 2^60. */
     uint64_t part = 0;
     for (const char *digit = fraction.end; digit > fraction.start; digit--)
         part = ((uint64_t)(digit[-1] - '0') * unit + part) / DECIMAL_BASE;
-    if (__builtin_mul_overflow(total, unit, &total) || __builtin_add_overflow(total, part, &total))
+    if (ckd_mul(&total, total, unit) || ckd_add(&total, total, part))
         return false;
     *bytes = total;
     return true;
@@ -96,7 +96,7 @@ const char *tn_parse_size(const char *text, size_t *bytes)
     const struct range value = without_blanks(text);
     if (spells(value, "unlimited")) {
         *bytes = SIZE_MAX;
-        return NULL;
+        return nullptr;
     }
     if (*value.start == '-')
         return "a size cannot be negative";
@@ -110,7 +110,7 @@ const char *tn_parse_size(const char *text, size_t *bytes)
     /* "64.000" may well mean 64,000. */
     if (unit == 1 && !is_empty(fraction))
         return "a fraction needs a unit such as K, MB or GiB";
-    return scale(whole, fraction, unit, bytes) ? NULL : "the size is too large";
+    return scale(whole, fraction, unit, bytes) ? nullptr : "the size is too large";
 }
 
 bool tn_parse_switch(const char *text, bool *on)
@@ -143,7 +143,7 @@ static void complain(const char *name, const char *value, const char *cause)
 const char *tn_setting_text(const char *name)
 {
     const char *const value = secure_getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 bool tn_setting_size(const char *name, size_t *bytes)

@@ -5,7 +5,6 @@
 #ifndef TN_OS_SETTINGS_H
 #define TN_OS_SETTINGS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Parses a size such as "65536", "64M", "64 MiB", "64mb" or "1.5G", in any case and between any

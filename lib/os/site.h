@@ -5,7 +5,7 @@
 #include "os/base.h"
 
 /* Room for a long path and a function's name. More is cut. */
-#define TN_SITE_TEXT_BYTES 384U
+constexpr unsigned TN_SITE_TEXT_BYTES = 384;
 
 /* The strings last as long as the file stays loaded. */
 struct tn_code_place {

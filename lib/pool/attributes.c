@@ -8,7 +8,7 @@ enum { UTF8_TAIL_MASK = 0xC0, UTF8_TAIL_BITS = 0x80, UTF8_MAX_TAIL_BYTES = 3 };
 tarn_pool *tarn_pool_parent(const tarn_pool *pool)
 {
     tn_pool_check_use(pool);
-    return pool->parent == &tn_world ? NULL : pool->parent;
+    return pool->parent == &tn_world ? nullptr : pool->parent;
 }
 
 bool tarn_pool_is_ancestor(const tarn_pool *ancestor, const tarn_pool *pool)
@@ -56,7 +56,7 @@ bool tn_tag_set(tarn_pool *pool, const char *tag, bool is_optional)
         memmove(place, tag, length);
     place[length] = '\0';
     tn_pool_set_flags(pool, TN_POOL_LONG_TAG, is_long);
-    tn_pool_set_flags(pool, TN_POOL_TAGGED, tag != NULL);
+    tn_pool_set_flags(pool, TN_POOL_TAGGED, tag != nullptr);
     return true;
 }
 
@@ -69,7 +69,7 @@ const char *tarn_pool_tag(const tarn_pool *pool)
 {
     tn_pool_check_use(pool);
     if (!tn_pool_has(pool, TN_POOL_TAGGED))
-        return NULL;
+        return nullptr;
     return tn_pool_has(pool, TN_POOL_LONG_TAG) ? tn_extra_of(pool)->tag
                                                : (char *)pool + offsetof(tarn_pool, tag);
 }

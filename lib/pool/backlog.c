@@ -23,8 +23,8 @@ bool tn_backlog_add(struct tn_thread *self, tarn_pool *pool, bool is_linked)
 /* A claimed pool keeps its parent alive until it is unlinked. */
 static void unlink_all(const struct tn_thread *record, struct tn_block *chain)
 {
-    struct tarn_children *locked_list = NULL;
-    tarn_pool *newest = NULL;
+    struct tarn_children *locked_list = nullptr;
+    tarn_pool *newest = nullptr;
     for (; chain; chain = chain->next) {
         tarn_pool *const pool = (tarn_pool *)chain;
         if (!atomic_compare_exchange_strong(&pool->state, &(uint8_t){TN_POOL_QUEUED},
@@ -59,7 +59,7 @@ void tn_backlog_drain(struct tn_thread *record)
     struct tn_block *const chain = own->backlog;
     if (!chain)
         return;
-    own->backlog = NULL;
+    own->backlog = nullptr;
     own->backlog_count = 0;
     unlink_all(record, chain);
     for (struct tn_block *block = chain; block; block = block->next) {

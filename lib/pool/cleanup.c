@@ -55,10 +55,10 @@ static tarn_cleanup *add(tarn_pool *pool, bool is_pre, void (*callback)(void *da
 {
     if (!callback) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     if (is_pre && !tn_extra_get(pool))
-        return NULL;
+        return nullptr;
     tarn_cleanup **const list = is_pre ? &tn_extra_of(pool)->pre_cleanups : &pool->head.cleanups;
     if (tn_pool_is_checked(pool))
         return tn_checker.add_cleanup(pool, list, callback, data);

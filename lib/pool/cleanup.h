@@ -10,9 +10,9 @@ struct tn_padded_cleanup {
     void (*padding)(void);
 };
 
-_Static_assert(sizeof(struct tn_padded_cleanup) - sizeof(tarn_cleanup) < TARN_ALIGNMENT_BYTES &&
-                   sizeof(struct tn_padded_cleanup) % TARN_ALIGNMENT_BYTES == 0,
-               "a record from the window has the word");
+static_assert(sizeof(struct tn_padded_cleanup) - sizeof(tarn_cleanup) < TARN_ALIGNMENT_BYTES &&
+                  sizeof(struct tn_padded_cleanup) % TARN_ALIGNMENT_BYTES == 0,
+              "a record from the window has the word");
 
 static inline struct tn_padded_cleanup *tn_cleanup_padded(tarn_cleanup *record)
 {

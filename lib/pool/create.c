@@ -12,18 +12,18 @@ TN_FAST tarn_pool *build(struct tn_thread **self, const tarn_pool *parent, size_
     struct tn_start start = {tn_checker.first_block_bytes, TN_KIB, false};
     if (!is_checked)
         start = tn_sizing_plan(*self, parent, kind);
-    void *block = parent->limit ? NULL : tn_cache_pop(tn_cache_of(*self), start.first_bytes);
+    void *block = parent->limit ? nullptr : tn_cache_pop(tn_cache_of(*self), start.first_bytes);
     if (TN_UNLIKELY(!block)) {
         struct tn_node_request request = {.bytes = start.first_bytes,
                                           .least_bytes = is_checked ? 0 : TN_SMALLEST_CLASS_BYTES};
-        if (!(block = tn_nodes_take(self, parent->limit, NULL, &request)))
-            return NULL;
+        if (!(block = tn_nodes_take(self, parent->limit, nullptr, &request)))
+            return nullptr;
         start.first_bytes = request.bytes;
     }
     tarn_pool *const pool = block;
-    pool->head.cleanups = NULL;
-    pool->head.children = (struct tarn_children){0};
-    pool->head.extra = NULL;
+    pool->head.cleanups = nullptr;
+    pool->head.children = (struct tarn_children){};
+    pool->head.extra = nullptr;
     pool->head.opened_bytes = start.first_bytes - TARN_POOL_HEADER_BYTES;
     pool->head.first_bytes = (uint16_t)start.first_bytes;
     atomic_init(&pool->block_bytes, start.first_bytes);
@@ -48,20 +48,20 @@ TN_SLOW tarn_pool *tn_create_link_and_leave(tarn_pool *pool, struct tn_thread *s
             tn_sizing_observe(self, pool->kind, tn_siblings_newest(&place));
         tn_siblings_link_and_unlock(&place, pool);
     } else {
-        pool->block.owner = NULL;
+        pool->block.owner = nullptr;
         tn_limit_refund(pool->limit, pool->head.first_bytes);
     }
     tn_thread_leave(self);
     if (!is_locked)
-        return NULL;
+        return nullptr;
     tn_pool_sample_window(pool);
     return pool;
 }
 
 static void change_allocator(struct tn_thread *self, tarn_pool *pool, const tarn_allocator *handle)
 {
-    pool->allocator = tn_thread_is_cut_off(self) ? NULL : tn_allocator_if_explicit(handle);
-    tn_pool_set_flags(pool, TN_POOL_EXPLICIT | TN_POOL_HOLDS_ALLOCATOR, pool->allocator != NULL);
+    pool->allocator = tn_thread_is_cut_off(self) ? nullptr : tn_allocator_if_explicit(handle);
+    tn_pool_set_flags(pool, TN_POOL_EXPLICIT | TN_POOL_HOLDS_ALLOCATOR, pool->allocator != nullptr);
     if (pool->allocator)
         tn_explicit_hold(self, pool->allocator);
 }
@@ -75,7 +75,7 @@ TN_SLOW static tarn_pool *create_generally(tarn_pool *parent, const void *site,
     if (parent == &tn_world && tn_pool_is_checked(parent) && !tn_checking_settle())
         tn_pool_set_flags(parent, TN_POOL_CHECKED, false);
     const size_t kind = tn_kind_for(parent, site);
-    tarn_pool *pool = parent->limit ? NULL : tn_warm_pop(self, kind);
+    tarn_pool *pool = parent->limit ? nullptr : tn_warm_pop(self, kind);
     if (pool || (pool = build(&self, parent, kind)))
         tn_create_begin_life(pool, parent);
     if (pool && tn_pool_is_checked(pool))
@@ -96,7 +96,7 @@ TN_FAST tarn_pool *create(tarn_pool *parent, const void *site)
     struct tn_thread *const self = tn_own_thread;
     tarn_pool *const pool = tn_create_try_warm(self, parent, site);
     if (TN_UNLIKELY(!pool))
-        return create_generally(parent, site, NULL);
+        return create_generally(parent, site, nullptr);
     if (TN_UNLIKELY(!tn_siblings_try_add(self, parent, pool)))
         return tn_create_link_and_leave(pool, self);
     tn_gate_leave(self);

@@ -14,7 +14,7 @@
  * number of stores is most of what a create costs. */
 TN_FAST void tn_create_begin_life(tarn_pool *pool, tarn_pool *parent)
 {
-    pool->block = (struct tn_block){NULL, pool};
+    pool->block = (struct tn_block){nullptr, pool};
     pool->head.cursor = (char *)pool + TARN_POOL_HEADER_BYTES;
     pool->head.end = pool->head.cursor + pool->head.opened_bytes;
     TN_ZERO_FIELDS(pool, head.spare_cleanups, head.children);
@@ -31,7 +31,7 @@ TN_FAST void tn_create_begin_life(tarn_pool *pool, tarn_pool *parent)
 TN_FAST tarn_pool *tn_create_try_warm(struct tn_thread *self, tarn_pool *parent, const void *site)
 {
     if (TN_UNLIKELY(tn_pool_has(parent, TN_POOL_DEMANDING) || !tn_gate_try_enter_undiverted(self)))
-        return NULL;
+        return nullptr;
     tarn_pool *const pool = tn_warm_pop(self, tn_kind_for(parent, site));
     if (TN_LIKELY(pool))
         tn_create_begin_life(pool, parent);

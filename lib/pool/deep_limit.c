@@ -80,7 +80,7 @@ static void replace_side(struct tn_limit *root, enum side side, struct tn_limit 
 /* Makes a deep limit the root of a splay tree that holds exactly its chain. */
 static void expose(struct tn_limit *limit)
 {
-    struct tn_limit *inner = NULL;
+    struct tn_limit *inner = nullptr;
     for (struct tn_limit *next = limit; tn_limit_is_deep(next); inner = next, next = next->up) {
         splay(next);
         replace_side(next, INNER, inner);
@@ -107,7 +107,7 @@ void tn_deep_add(struct tn_limit *chain, int64_t bytes)
 struct tn_limit *tn_deep_find_full(struct tn_limit *chain, size_t bytes)
 {
     if (!tn_limit_is_deep(chain) || bytes <= tn_deep_room_bytes(chain))
-        return NULL;
+        return nullptr;
     struct tn_limit *limit = chain;
     for (int64_t wanted = capped(bytes);;) {
         wanted += limit->relative_bytes;
@@ -162,7 +162,7 @@ void tn_deep_set_outer(struct tn_limit *limit, struct tn_limit *outer)
     expose(limit);
     if (limit->sides[OUTER])
         limit->sides[OUTER]->up = limit->up;
-    replace_side(limit, OUTER, NULL);
+    replace_side(limit, OUTER, nullptr);
     /* The bound on the cost needs the new outer limit to be a root. */
     if (tn_limit_is_deep(outer))
         expose(outer);

@@ -7,7 +7,7 @@
 #include "pool/limit.h"
 
 /* More than any limit can hold, and small enough that a few such amounts can be added. */
-#define TN_DEEP_AMPLE_BYTES (INT64_C(1) << 60)
+constexpr int64_t TN_DEEP_AMPLE_BYTES = INT64_C(1) << 60;
 
 /* The first limit at or above this one that is not deep, or NULL. */
 struct tn_limit *tn_deep_first_shallow(struct tn_limit *limit);

@@ -7,9 +7,9 @@
 TN_FAST void *take_block(struct tn_thread **self, tarn_pool *pool, size_t bytes,
                          size_t zeroed_bytes)
 {
-    struct tn_block *block = pool->limit ? NULL : tn_cache_pop(tn_cache_of(*self), bytes);
+    struct tn_block *block = pool->limit ? nullptr : tn_cache_pop(tn_cache_of(*self), bytes);
     if (!block)
-        block = (struct tn_block *)tn_nodes_take(self, pool->limit, NULL,
+        block = (struct tn_block *)tn_nodes_take(self, pool->limit, nullptr,
                                                  &(struct tn_node_request){.bytes = bytes});
     if (block) {
         memset(block, 0, zeroed_bytes);
@@ -32,10 +32,10 @@ static struct tn_extra *make_extra(struct tn_thread **self, tarn_pool *pool)
         take_block(self, pool, TN_EXTRA_BYTES, offsetof(struct tn_extra, limit));
     if (!made)
         return tn_extra_of(pool);
-    made->limit = (struct tn_limit){0};
+    made->limit = (struct tn_limit){};
     made->uuid[0] = '\0';
     tn_race_note_release(&pool->head.extra);
-    if (!__atomic_compare_exchange_n(&pool->head.extra, &(void *){NULL}, made, false,
+    if (!__atomic_compare_exchange_n(&pool->head.extra, &(void *){nullptr}, made, false,
                                      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         give_block(*self, pool, made, TN_EXTRA_BYTES);
     return tn_extra_of(pool);
@@ -81,14 +81,15 @@ void tn_extra_add_lanes(struct tn_thread **self, tarn_pool *pool)
         return;
     struct tn_lanes *const lanes = take_block(self, pool, TN_LANES_BYTES, TN_LANES_BYTES);
     tn_race_note_release(&pool->head.extra);
-    if (lanes && !atomic_compare_exchange_strong(&extra->lanes, &(struct tn_lanes *){NULL}, lanes))
+    if (lanes &&
+        !atomic_compare_exchange_strong(&extra->lanes, &(struct tn_lanes *){nullptr}, lanes))
         give_block(*self, pool, lanes, TN_LANES_BYTES);
 }
 
 static void release_lanes(struct tn_thread *self, tarn_pool *pool, struct tn_extra *extra)
 {
     struct tn_lanes *const lanes = TN_LOAD(extra->lanes);
-    TN_STORE(extra->lanes, NULL);
+    TN_STORE(extra->lanes, nullptr);
     if (lanes)
         give_block(self, pool, lanes, TN_LANES_BYTES);
 }
@@ -103,7 +104,7 @@ void tn_extra_clear(struct tn_thread *self, tarn_pool *pool)
         return;
     }
     release_lanes(self, pool, extra);
-    extra->pre_cleanups = NULL;
+    extra->pre_cleanups = nullptr;
     memset(extra->holes, 0, sizeof extra->holes);
 }
 
@@ -111,7 +112,7 @@ void tn_extra_release(struct tn_thread *self, tarn_pool *pool)
 {
     struct tn_extra *const extra = tn_extra_of(pool);
     release_lanes(self, pool, extra);
-    TARN_STORE(pool->head.extra, NULL);
+    TARN_STORE(pool->head.extra, nullptr);
     TN_KEEP_ORDER();
     if (pool->limit)
         tn_limit_refund(pool->limit, TN_EXTRA_BYTES);

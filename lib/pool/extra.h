@@ -6,8 +6,8 @@
 #include "pool/limit.h"
 #include "pool/pool.h"
 
-#define TN_TAG_BYTES 64U
-#define TN_UUID_TEXT_BYTES 37U
+constexpr unsigned TN_TAG_BYTES = 64;
+constexpr unsigned TN_UUID_TEXT_BYTES = 37;
 
 /* State that a higher tier keeps until the pool's next teardown. This begins its record. */
 struct tn_attachment {
@@ -41,14 +41,14 @@ struct tn_extra {
     char uuid[TN_UUID_TEXT_BYTES];    /* empty until asked for */
 };
 
-#define TN_EXTRA_BYTES TN_SMALLEST_CLASS_BYTES
-#define TN_LANES_BYTES TN_LARGEST_CLASS_BYTES
+constexpr size_t TN_EXTRA_BYTES = TN_SMALLEST_CLASS_BYTES;
+constexpr size_t TN_LANES_BYTES = TN_LARGEST_CLASS_BYTES;
 
-_Static_assert(sizeof(struct tn_extra) <= TN_EXTRA_BYTES, "it fits its block");
-_Static_assert(offsetof(struct tn_extra, quick) == offsetof(struct tarn_extra_head, quick),
-               "inline code reads the quick lists");
-_Static_assert(offsetof(struct tn_extra, pre_cleanups) >= sizeof(tarn_memnode),
-               "a teardown whose pre-cleanup destroyed the pool finds the list empty, and reports");
+static_assert(sizeof(struct tn_extra) <= TN_EXTRA_BYTES, "it fits its block");
+static_assert(offsetof(struct tn_extra, quick) == offsetof(struct tarn_extra_head, quick),
+              "inline code reads the quick lists");
+static_assert(offsetof(struct tn_extra, pre_cleanups) >= sizeof(tarn_memnode),
+              "a teardown whose pre-cleanup destroyed the pool finds the list empty, and reports");
 
 /* The pool's extra, or NULL. Any thread that may create a child can ask. */
 TN_FAST struct tn_extra *tn_extra_of(const tarn_pool *pool)
@@ -79,7 +79,7 @@ static inline size_t tn_pool_held_bytes(const tarn_pool *pool)
 static inline void *tn_attachment_find(const tarn_pool *pool, const struct tn_attachment_type *type)
 {
     const struct tn_extra *const extra = tn_extra_of(pool);
-    struct tn_attachment *attachment = extra ? extra->attachments : NULL;
+    struct tn_attachment *attachment = extra ? extra->attachments : nullptr;
     while (attachment && attachment->type != type)
         attachment = attachment->next;
     return attachment;

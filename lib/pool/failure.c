@@ -15,7 +15,7 @@ void *tn_pool_fail(tarn_pool *pool, size_t size)
     else if (handler)
         ((void (*)(tarn_pool *, size_t))handler)(pool, size);
     errno = ENOMEM;
-    return NULL;
+    return nullptr;
 }
 
 void tn_pool_report_slip(const tarn_pool *pool, const char *slip)

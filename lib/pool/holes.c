@@ -5,7 +5,7 @@ enum { MAX_HOLES_SEARCHED = 8 };
 
 /* It lies at the start of the memory that it describes. */
 struct tn_hole {
-    _Alignas(TARN_ALIGNMENT_BYTES) struct tn_hole *next;
+    alignas(TARN_ALIGNMENT_BYTES) struct tn_hole *next;
     char *end;
 };
 
@@ -50,7 +50,7 @@ static void *cut_from_hole(tarn_pool *pool, struct tn_extra *extra, size_t size)
             return hole;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A hole that is too small is dropped, as the end of a window would be. The window begins after the
@@ -67,14 +67,14 @@ static void *open_hole(tarn_pool *pool, struct tn_hole **list, size_t size)
             return memory;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 void *tn_holes_take(tarn_pool *pool, size_t size)
 {
     struct tn_extra *const extra = tn_extra_of(pool);
     if (!extra)
-        return NULL;
+        return nullptr;
     if (size > TN_PAGE_BYTES)
         return cut_from_hole(pool, extra, size);
     void *const memory = open_hole(pool, &extra->holes[TN_SCRAP], size);

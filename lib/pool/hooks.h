@@ -80,7 +80,7 @@ static inline bool tn_pool_is_sampled(tarn_pool *pool)
 static inline void tn_pool_sample_window(tarn_pool *pool)
 {
     if (tn_pool_is_sampled(pool))
-        tn_sampler_hooks.charge(pool, NULL, 0, tarn_head_room(&pool->head));
+        tn_sampler_hooks.charge(pool, nullptr, 0, tarn_head_room(&pool->head));
 }
 
 #endif

@@ -13,7 +13,7 @@
 /* Like tarn_pool_create, for the call that returns to `site`. A failure is not reported. */
 TN_LAYER_API tarn_pool *tn_pool_create(tarn_pool *parent, const void *site);
 
-#define TN_LAYER_RECORD_BYTES (TN_SMALLEST_CLASS_BYTES - sizeof(tarn_memnode))
+constexpr size_t TN_LAYER_RECORD_BYTES = TN_SMALLEST_CLASS_BYTES - sizeof(tarn_memnode);
 
 /* Memory of that size for the layer's own records. It counts as a raw node. Taking returns NULL if
  * memory is exhausted. */

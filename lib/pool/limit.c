@@ -82,7 +82,7 @@ static const struct tn_limit *nearest_shared(const struct tn_limit *a, const str
         else
             b = b->up;
     }
-    return a == b ? a : NULL;
+    return a == b ? a : nullptr;
 }
 
 static bool transfer_shallow(struct tn_limit *from, struct tn_limit *to, size_t bytes)
@@ -124,17 +124,17 @@ TN_SLOW bool tn_limit_transfer(struct tn_limit *from, struct tn_limit *to, size_
 bool tn_limit_charge(struct tn_limit *limit, size_t bytes)
 {
     TN_ASSERT_ENTERED();
-    return tn_limit_is_deep(limit) ? tn_limit_transfer(NULL, limit, bytes)
-                                   : charge_shallow(limit, NULL, bytes);
+    return tn_limit_is_deep(limit) ? tn_limit_transfer(nullptr, limit, bytes)
+                                   : charge_shallow(limit, nullptr, bytes);
 }
 
 void tn_limit_refund(struct tn_limit *limit, size_t bytes)
 {
     TN_ASSERT_ENTERED();
     if (tn_limit_is_deep(limit))
-        tn_limit_transfer(limit, NULL, bytes);
+        tn_limit_transfer(limit, nullptr, bytes);
     else
-        refund_shallow(limit, NULL, bytes);
+        refund_shallow(limit, nullptr, bytes);
 }
 
 size_t tn_limit_held_bytes(struct tn_limit *limit)
@@ -186,7 +186,7 @@ bool tn_limit_set_outer(struct tn_limit *limit, struct tn_limit *outer)
     limit->level = (uint8_t)(tn_min(outer_level, TN_LIMIT_SHALLOW_LEVELS) + 1);
     if (tn_limit_is_deep(limit)) {
         limit->relative_bytes = (int64_t)TN_LOAD(limit->held_bytes);
-        limit->up = NULL;
+        limit->up = nullptr;
         tn_lock(&deep_lock);
         tn_deep_set_max(limit, limit->max_bytes);
         tn_deep_set_outer(limit, outer);

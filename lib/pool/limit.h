@@ -11,7 +11,7 @@
 #include "os/base.h"
 
 /* Programs nest two or three limits. Beyond this many, the lock costs less than the counters. */
-#define TN_LIMIT_SHALLOW_LEVELS 8U
+constexpr unsigned TN_LIMIT_SHALLOW_LEVELS = 8;
 
 /* Zeroed, it is above and below no other. */
 struct tn_limit {
@@ -37,7 +37,7 @@ static inline bool tn_limit_is_deep(const struct tn_limit *limit)
 
 /* Only while a limit is less than one part in this many full are blocks larger than they need be.
  */
-#define TN_LIMIT_GENEROUS_PARTS 16U
+constexpr unsigned TN_LIMIT_GENEROUS_PARTS = 16;
 
 /* What the tightest of a chain of limits still allows. */
 struct tn_leeway {
@@ -68,7 +68,7 @@ bool tn_limit_set_outer(struct tn_limit *limit, struct tn_limit *outer);
 static inline void tn_limit_end(struct tn_limit *limit)
 {
     if (tn_limit_is_deep(limit))
-        tn_limit_set_outer(limit, NULL);
+        tn_limit_set_outer(limit, nullptr);
 }
 
 #endif

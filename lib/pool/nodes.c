@@ -28,7 +28,7 @@ tarn_memnode *tn_nodes_take(struct tn_thread **self, struct tn_limit *limit,
     if (!limit)
         return tn_node_take(self, allocator, request);
     if (!charge(limit, request))
-        return NULL;
+        return nullptr;
     const size_t charged_bytes = request->bytes;
     tarn_memnode *const node = tn_node_take(self, allocator, request);
     const size_t unused_bytes = charged_bytes - (node ? tn_node_bytes(node) : 0);
@@ -43,7 +43,7 @@ void tn_nodes_detach(tarn_pool *pool, tarn_memnode *node)
     *node->back = older;
     if (older)
         tn_node_of(older)->back = node->back;
-    node->block.next = NULL;
+    node->block.next = nullptr;
     TN_SUBTRACT(pool->block_bytes, tn_node_bytes(node));
 }
 
@@ -74,7 +74,7 @@ void tn_nodes_release_all(struct tn_thread *self, tarn_pool *pool)
     if (!chain)
         return;
     const size_t bytes = TN_LOAD(pool->block_bytes) - pool->head.first_bytes;
-    pool->block.next = NULL;
+    pool->block.next = nullptr;
     TN_STORE(pool->block_bytes, pool->head.first_bytes);
     give(self, pool, chain, bytes);
 }
@@ -89,7 +89,7 @@ tarn_memnode *tn_nodes_resize(struct tn_thread *self, tarn_pool *pool, tarn_memn
     const size_t added_bytes = tn_excess(bytes, old_bytes);
     if (tn_thread_is_cut_off(self) || added_bytes > room_bytes ||
         !tn_limit_charge(pool->limit, added_bytes))
-        return NULL;
+        return nullptr;
     tn_nodes_detach(pool, node);
     tarn_memnode *const resized = tn_pages_resize(node, bytes >> TN_PAGE_SHIFT);
     const size_t new_bytes = resized ? bytes : old_bytes;

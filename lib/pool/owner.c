@@ -10,7 +10,7 @@ void tarn_allocator_set_owner(tarn_allocator *allocator, tarn_pool *pool)
 {
     if (!tn_allocator_if_explicit(allocator))
         return;
-    struct tn_extra *const extra = pool ? tn_extra_try_get(pool) : NULL;
+    struct tn_extra *const extra = pool ? tn_extra_try_get(pool) : nullptr;
     if (pool)
         tn_pool_set_flags(pool, TN_POOL_OWNS_ALLOCATORS, true);
     if (pool && !extra)

@@ -39,11 +39,11 @@ enum tn_pool_flag {
         TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD | TN_POOL_LIMITED
 };
 
-_Static_assert((TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD) ==
-                       TARN_FLAGS_AGAINST_RESIZE &&
-                   (TARN_FLAGS_AGAINST_RESIZE | TN_POOL_GREW | TN_POOL_FREES) ==
-                       TARN_FLAGS_AGAINST_REWIND,
-               "inline code tests the flags");
+static_assert((TN_POOL_CHECKED | TN_POOL_SAMPLED | TN_POOL_WIPED | TN_POOL_DEAD) ==
+                      TARN_FLAGS_AGAINST_RESIZE &&
+                  (TARN_FLAGS_AGAINST_RESIZE | TN_POOL_GREW | TN_POOL_FREES) ==
+                      TARN_FLAGS_AGAINST_REWIND,
+              "inline code tests the flags");
 
 /* A pool's standing on its parent's list. */
 enum tn_pool_state {
@@ -57,7 +57,7 @@ enum tn_pool_state {
 
 /* With the terminator: what is left of the header on a 64-bit machine. A tag that is set before the
  * first allocation may run on past the field, into the stretch (tarn_head_bytes). */
-#define TN_SHORT_TAG_BYTES 16U
+constexpr unsigned TN_SHORT_TAG_BYTES = 16;
 
 struct tarn_pool {
     union {
@@ -86,9 +86,9 @@ struct tarn_pool {
     char tag[TN_SHORT_TAG_BYTES]; /* the user */
 };
 
-_Static_assert(sizeof(struct tarn_pool) <= TARN_POOL_HEADER_BYTES &&
-                   TARN_POOL_HEADER_BYTES % TARN_ALIGNMENT_BYTES == 0,
-               "the window begins after the header");
+static_assert(sizeof(struct tarn_pool) <= TARN_POOL_HEADER_BYTES &&
+                  TARN_POOL_HEADER_BYTES % TARN_ALIGNMENT_BYTES == 0,
+              "the window begins after the header");
 
 /* What a layer's pools point to; see layer.h. The layer may put it at the start of a larger record.
  */
@@ -127,7 +127,7 @@ static inline tarn_pool *tn_pool_or_world(const tarn_pool *pool)
 /* The explicit allocator, or NULL. */
 static inline tarn_allocator *tn_pool_explicit_allocator(const tarn_pool *pool)
 {
-    return tn_pool_has(pool, TN_POOL_EXPLICIT) ? pool->allocator : NULL;
+    return tn_pool_has(pool, TN_POOL_EXPLICIT) ? pool->allocator : nullptr;
 }
 
 /* Exact for the pool's user; for another thread approximate, but never more than was opened. */
@@ -156,7 +156,7 @@ TN_FAST void tn_pool_set_window(tarn_pool *pool, char *start, char *end, size_t 
 TN_FAST void tn_pool_open(tarn_pool *pool, char *start, size_t bytes)
 {
     tn_pool_set_window(pool, start, start + bytes, 0);
-    pool->head.spare_cleanups = NULL;
+    pool->head.spare_cleanups = nullptr;
     TARN_STORE(pool->head.cleanups_listed, 0);
     TARN_STORE(pool->head.cleanups_cancelled, 0);
 }

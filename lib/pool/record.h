@@ -6,7 +6,7 @@
 #include "pool/pool.h"
 
 /* Enough that a program's kinds of pool seldom share a place. */
-#define TN_KIND_COUNT 128U
+constexpr unsigned TN_KIND_COUNT = 128;
 
 /* See sizing.h. The sizes include the header, and are 0 until something is known. */
 struct tn_kind {
@@ -25,11 +25,11 @@ struct tn_pool_record {
     struct tn_kind kinds[TN_KIND_COUNT];
 
     /* Loans that have ended on other threads. Those add, and the owner collects. */
-    _Alignas(TN_CACHE_LINE_BYTES) _Atomic uint16_t repaid_units;
+    alignas(TN_CACHE_LINE_BYTES) _Atomic uint16_t repaid_units;
     _Atomic uint16_t repaid_units_by_kind[TN_KIND_COUNT];
 };
 
-_Static_assert(sizeof(struct tn_pool_record) <= TN_THREAD_RECORD_BYTES, "it fits the record");
+static_assert(sizeof(struct tn_pool_record) <= TN_THREAD_RECORD_BYTES, "it fits the record");
 
 TN_FAST struct tn_pool_record *tn_pool_record_of(struct tn_thread *record)
 {

@@ -8,14 +8,15 @@
 #include "pool/sizing.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 
 /* A pool this large that grows by small requests is writing all its pages, and a huge page would
  * less than double it. */
-#define DENSE_POOL_BYTES TN_HUGE_PAGE_BYTES
-#define DENSE_REQUEST_BYTES TN_KIB
+static constexpr size_t DENSE_POOL_BYTES = TN_HUGE_PAGE_BYTES;
+static constexpr size_t DENSE_REQUEST_BYTES = TN_KIB;
 
 /* Under a limit, a pool this small grows by the smallest nodes, and a larger one by half. */
-#define FRUGAL_POOL_BYTES (8 * TN_KIB)
+static constexpr size_t FRUGAL_POOL_BYTES = 8 * TN_KIB;
 
 /* The sizes of solo nodes lose about a fifth on any large request. */
 enum { TOLERATED_LOSS_PARTS = 4 };
@@ -95,10 +96,10 @@ void *tn_refill(tarn_pool *pool, const struct tn_request *request)
     const size_t size = request->size;
     TN_ASSERT(size > 0);
     if (padding > TN_MAX_BLOCK_BYTES || size > TN_MAX_BLOCK_BYTES - padding)
-        return NULL;
+        return nullptr;
     const bool frees = tn_pool_has(pool, TN_POOL_FREES);
     char *memory =
-        frees && padding == 0 && request->solo_size == 0 ? tn_holes_take(pool, size) : NULL;
+        frees && padding == 0 && request->solo_size == 0 ? tn_holes_take(pool, size) : nullptr;
     if (memory)
         return request->must_be_zero ? memset(memory, 0, size) : memory;
 
@@ -142,7 +143,7 @@ void *tn_allocate_in_window(tarn_pool *pool, const struct tn_request *request)
         !(request->alignment <= TARN_ALIGNMENT_BYTES
               ? tarn_head_take(&pool->head, size, TARN_ALIGNMENT_BYTES, &memory)
               : tarn_head_take_packed(&pool->head, size + padding, &memory)))
-        return NULL;
+        return nullptr;
     return request->must_be_zero ? memset(memory, 0, size) : memory;
 }
 
@@ -195,19 +196,19 @@ void *tarn_alloc_slow(tarn_pool *pool, size_t size)
 void *tarn_calloc_slow(tarn_pool *pool, size_t count, size_t size)
 {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total))
+    if (ckd_mul(&total, count, size))
         return tn_pool_fail(pool, SIZE_MAX);
     if (total > TN_MAX_WRITTEN_BYTES)
         return allocate_generally(pool, total, TARN_ALIGNMENT_BYTES, true);
     void *const memory = tarn_alloc_slow(pool, total);
-    return memory ? memset(memory, 0, total) : NULL;
+    return memory ? memset(memory, 0, total) : nullptr;
 }
 
 void *tarn_alloc_aligned_slow(tarn_pool *pool, size_t size, size_t alignment)
 {
     if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     return alignment <= TARN_ALIGNMENT_BYTES ? tarn_alloc_slow(pool, size)
                                              : allocate_generally(pool, size, alignment, false);

@@ -32,7 +32,7 @@ static void abandon(tarn_pool *pool)
 {
     tn_limit_refund(pool->limit, tn_pool_held_bytes(pool));
     tn_pool_set_flags(pool, TN_POOL_LIMITED, false);
-    pool->limit = NULL;
+    pool->limit = nullptr;
     TN_STORE(pool->state, TN_POOL_ABANDONED);
 }
 

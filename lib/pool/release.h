@@ -18,7 +18,7 @@ TN_LAYER_API void tn_release_own_blocks(tarn_pool *pool, struct tn_thread *self)
 
 TN_FAST void tn_release_mark_dead(tarn_pool *pool)
 {
-    pool->block.owner = NULL;
+    pool->block.owner = nullptr;
     tn_pool_set_flags(pool, TN_POOL_DEAD, true);
 }
 

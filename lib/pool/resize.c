@@ -9,7 +9,7 @@
 
 /* An allocation that moves to grow past this may get a node of its own, so that its next move
  * leaves nothing behind. Smaller ones are never looked up. */
-#define SOLO_GROWTH_BYTES 192U
+static constexpr unsigned SOLO_GROWTH_BYTES = 192;
 
 /* A node is worth leaving once it is this many times larger than its allocation. */
 enum { MAX_SOLO_SLACK_FACTOR = 4 };
@@ -26,7 +26,7 @@ static size_t rounded(size_t size)
 static tarn_memnode *solo_node_of(const tarn_pool *pool, const void *memory, size_t size)
 {
     if (size < SOLO_GROWTH_BYTES)
-        return NULL;
+        return nullptr;
     struct tn_block *block = pool->block.next;
     for (unsigned tried = 1; block && tn_node_data(tn_node_of(block)) != memory; tried++) {
         if (tried == RECENT_NODES || !(block = block->next)) {
@@ -35,8 +35,8 @@ static tarn_memnode *solo_node_of(const tarn_pool *pool, const void *memory, siz
         }
     }
     if (!block || block == &pool->block || block->owner != pool)
-        return NULL;
-    return tn_node_is_solo(tn_node_of(block)) ? tn_node_of(block) : NULL;
+        return nullptr;
+    return tn_node_is_solo(tn_node_of(block)) ? tn_node_of(block) : nullptr;
 }
 
 /* Whether the allocation ends where the window begins, and so can trade bytes with it. */
@@ -120,7 +120,7 @@ static void *remap(tarn_pool *pool, tarn_memnode *node, const void *memory, size
 {
     if (memory != tn_node_data(node) || tn_min(tn_node_bytes(node), new_size) <= TN_INDEXED_BYTES ||
         new_size > TN_MAX_BLOCK_BYTES / 2 || tn_pool_has(pool, TN_POOL_CHECKED | TN_POOL_WIPED))
-        return NULL;
+        return nullptr;
     const size_t room = new_size > old_size ? room_to_grow(old_size, new_size) : new_size;
     struct tn_thread *const self = tn_thread_enter();
     node = tn_nodes_resize(self, pool, node, tn_block_bytes_for(sizeof *node + room),
@@ -129,7 +129,7 @@ static void *remap(tarn_pool *pool, tarn_memnode *node, const void *memory, size
         tn_pool_count_used(pool, rounded(new_size) - rounded(old_size));
     tn_thread_leave(self);
     if (!node)
-        return NULL;
+        return nullptr;
     if (tn_pool_is_sampled(pool)) {
         tn_sampler_hooks.note_free(pool, memory);
         tn_sampler_hooks.charge(pool, tn_node_data(node), rounded(new_size), rounded(new_size));
@@ -173,7 +173,7 @@ void *tn_resize(tarn_pool *pool, void *memory, size_t old_size, size_t new_size)
     const bool is_wasteful = new_size < old_size && capacity > TN_PAGE_BYTES &&
                              new_size < capacity / MAX_SOLO_SLACK_FACTOR;
     if (new_size > capacity || is_wasteful) {
-        void *moved = node ? remap(pool, node, memory, old_size, new_size) : NULL;
+        void *moved = node ? remap(pool, node, memory, old_size, new_size) : nullptr;
         if (!moved && (moved = new_place(pool, old_size, new_size))) {
             memcpy(moved, memory, tn_min(old_size, new_size));
             tarn_free(pool, memory, old_size);

@@ -6,7 +6,7 @@
  * its own thread holds the lock. */
 enum { CUT_OFF_PATIENCE_TURNS = 200 };
 
-_Static_assert(sizeof(struct tn_lanes) == TN_LANES_BYTES, "they fill their block");
+static_assert(sizeof(struct tn_lanes) == TN_LANES_BYTES, "they fill their block");
 
 bool tn_list_lock(const struct tn_thread *self, struct tarn_children *list, tarn_pool **newest)
 {
@@ -78,9 +78,10 @@ static tarn_pool *newest_to_die(const struct tn_thread *self, struct tarn_childr
         tn_list_lock(self, list, &newest);
         tarn_pool *child = tn_slot_of(list);
         if (child && is_in_backlog(child) && detach(child))
-            tn_slot_set(list, child = NULL);
+            tn_slot_set(list, child = nullptr);
         /* A detached pool may be freed at once, so its link is read first. */
-        for (tarn_pool *older; !child && (child = newest) && is_in_backlog(child); child = NULL) {
+        for (tarn_pool *older; !child && (child = newest) && is_in_backlog(child);
+             child = nullptr) {
             older = child->older;
             if (!detach(child))
                 break;
@@ -91,7 +92,7 @@ static tarn_pool *newest_to_die(const struct tn_thread *self, struct tarn_childr
         if (!is_claimed)
             return child;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A signal handler cannot wait for the lock or for a claim. It is about to end the process, so it
@@ -104,7 +105,7 @@ static tarn_pool *newest_to_die_cut_off(struct tarn_children *list)
     tarn_pool *newest = tn_list_newest(list);
     while (newest && tn_pool_is_gone(newest))
         newest = newest->older;
-    tn_slot_set(list, NULL);
+    tn_slot_set(list, nullptr);
     tn_list_unlock(list, newest);
     return newest;
 }
@@ -112,7 +113,7 @@ static tarn_pool *newest_to_die_cut_off(struct tarn_children *list)
 tarn_pool *tn_siblings_next_to_die_slowly(tarn_pool *parent)
 {
     struct tn_thread *const self = tn_thread_enter();
-    tarn_pool *child = NULL;
+    tarn_pool *child = nullptr;
     /* The parent's own list comes last, since its children are older than those on the lanes. */
     for (unsigned lane = tn_lanes_of(parent) ? TN_LANE_COUNT : 1; !child && lane-- > 0;) {
         struct tarn_children *const list = tn_children_of(parent, lane);

@@ -17,14 +17,14 @@
 
 #include "pool/extra.h"
 
-#define TN_LIST_LOCKED ((uintptr_t)1)
+constexpr uintptr_t TN_LIST_LOCKED = 1;
 
 /* Lane 0 stands for the parent's header, and its line holds the block's. */
-#define TN_LANE_COUNT ((unsigned)(TN_LANES_BYTES / TN_CACHE_LINE_BYTES))
+constexpr unsigned TN_LANE_COUNT = (unsigned)(TN_LANES_BYTES / TN_CACHE_LINE_BYTES);
 
 struct tn_lanes {
     struct tn_lane {
-        _Alignas(TN_CACHE_LINE_BYTES) struct tarn_children children;
+        alignas(TN_CACHE_LINE_BYTES) struct tarn_children children;
         _Atomic uint16_t slot_owner; /* set once, under the lane's lock */
     } lanes[TN_LANE_COUNT];
 };
@@ -40,7 +40,7 @@ struct tn_place {
 TN_FAST struct tn_lanes *tn_lanes_of(const tarn_pool *parent)
 {
     const struct tn_extra *const extra = tn_extra_of(parent);
-    return TN_LIKELY(!extra) ? NULL : atomic_load_explicit(&extra->lanes, memory_order_acquire);
+    return TN_LIKELY(!extra) ? nullptr : atomic_load_explicit(&extra->lanes, memory_order_acquire);
 }
 
 /* The lane for a child that the thread with this number adds now. Consecutive threads are two lines
@@ -123,7 +123,7 @@ TN_FAST void tn_list_unlock(struct tarn_children *list, const tarn_pool *newest)
 /* The sibling that a child is about to follow, or NULL. */
 static inline tarn_pool *tn_siblings_newest(const struct tn_place *place)
 {
-    tarn_pool *const in_slot = place->owns_slot ? tn_slot_of(place->list) : NULL;
+    tarn_pool *const in_slot = place->owns_slot ? tn_slot_of(place->list) : nullptr;
     return in_slot ? in_slot : place->newest;
 }
 
@@ -131,7 +131,7 @@ TN_FAST void tn_siblings_link_and_unlock(const struct tn_place *place, tarn_pool
 {
     tarn_pool *const listed = place->owns_slot ? tn_slot_of(place->list) : pool;
     pool->lane = (uint8_t)place->lane;
-    pool->older = NULL;
+    pool->older = nullptr;
     if (listed) {
         TARN_STORE(listed->older, place->newest);
         if (place->newest)
@@ -151,7 +151,7 @@ TN_FAST tarn_pool *tn_siblings_unlink(struct tarn_children *list, tarn_pool *new
 {
     tarn_pool *const older = pool->older;
     if (pool == tn_slot_of(list)) {
-        tn_slot_set(list, NULL);
+        tn_slot_set(list, nullptr);
         return newest;
     }
     if (pool == newest)
@@ -172,7 +172,7 @@ TN_FAST bool tn_siblings_try_slot(const struct tn_thread *self, tarn_pool *paren
                     tn_pool_has(parent, TN_POOL_LAYERED)))
         return false;
     pool->lane = (uint8_t)lane;
-    pool->older = NULL;
+    pool->older = nullptr;
     tn_slot_set(list, pool);
     return true;
 }
@@ -213,7 +213,7 @@ TN_FAST bool tn_siblings_try_remove(const struct tn_thread *self, const tarn_poo
     const unsigned lane = pool->lane;
     struct tarn_children *const list = tn_children_of(parent, lane);
     if (TN_LIKELY(tn_slot_of(list) == pool && tn_slot_owner(parent, lane) == self->number)) {
-        tn_slot_set(list, NULL);
+        tn_slot_set(list, nullptr);
         return true;
     }
     /* While the parent is torn down, only a backlog's thread can come. */

@@ -12,23 +12,23 @@
 
 /* No allocation of this size can come from a window, so it has a node that tarn_free can return. A
  * cleared pool holds no more than this either. */
-#define TN_MAX_SHARED_BLOCK_BYTES (64 * TN_KIB)
+constexpr size_t TN_MAX_SHARED_BLOCK_BYTES = 64 * TN_KIB;
 
 /* Half or twice this makes no difference to recorded servers. */
-#define TN_MAX_FIRST_BLOCK_BYTES (32 * TN_KIB)
+constexpr size_t TN_MAX_FIRST_BLOCK_BYTES = 32 * TN_KIB;
 
 /* A smaller node would be mostly its header and its unusable end. */
-#define TN_MIN_SHARED_NODE_BYTES 512U
+constexpr unsigned TN_MIN_SHARED_NODE_BYTES = 512;
 
 /* Loans are counted in whole units, which also bounds how many pools can start too small. A kind
  * may have enough out for the requests that one thread interleaves, and a thread for several such
  * kinds. */
-#define TN_LOAN_UNIT_BYTES (8 * TN_KIB)
-#define TN_MAX_KIND_UNITS 256U
-#define TN_MAX_THREAD_UNITS 1024U
+constexpr size_t TN_LOAN_UNIT_BYTES = 8 * TN_KIB;
+constexpr unsigned TN_MAX_KIND_UNITS = 256;
+constexpr unsigned TN_MAX_THREAD_UNITS = 1024;
 
 /* A node is shared only if so many like requests fit, which bounds what is lost at its end. */
-#define TN_REQUESTS_PER_SHARED_NODE 4U
+constexpr unsigned TN_REQUESTS_PER_SHARED_NODE = 4;
 
 /* The sizes that a pool starts with. */
 struct tn_start {

@@ -26,7 +26,7 @@ static void redirect(tarn_pool *top, struct tn_limit *limit)
             descends = tn_limit_set_outer(pool->limit, nearest);
         else
             pool->limit = nearest;
-        tn_pool_set_flags(pool, TN_POOL_LIMITED, pool->limit != NULL);
+        tn_pool_set_flags(pool, TN_POOL_LIMITED, pool->limit != nullptr);
         tn_walk_step(&walk, descends);
     }
 }

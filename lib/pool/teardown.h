@@ -29,7 +29,7 @@ TN_FAST tarn_cleanup **tn_teardown_list(tarn_pool *pool, bool is_pre)
     if (!is_pre)
         return &pool->head.cleanups;
     struct tn_extra *const extra = tn_extra_of(pool);
-    return extra ? &extra->pre_cleanups : NULL;
+    return extra ? &extra->pre_cleanups : nullptr;
 }
 
 /* Drains one of the pool's lists, with whatever the callbacks add to it. A record leaves the list
@@ -44,13 +44,13 @@ TN_FAST void tn_teardown_run(tarn_pool *pool, bool is_pre, const struct tn_manne
         tarn_cleanup *const record = *list;
         void (*const callback)(void *) = record->callback;
         *list = record->next;
-        record->callback = NULL;
+        record->callback = nullptr;
         if (TN_LIKELY(callback))
             manner->call(callback, record->data);
         /* All that are left may be blank. The counts cannot have wrapped in so small a pool. */
         else if (pool->head.cleanups_cancelled == pool->head.cleanups_listed &&
                  TN_LOAD(pool->block_bytes) <= UINT32_MAX)
-            *list = NULL;
+            *list = nullptr;
         list = tn_teardown_list(pool, is_pre);
     } while (TN_UNLIKELY(list && *list));
 }
@@ -93,7 +93,7 @@ TN_FAST void tn_tear_down(tarn_pool *top, bool is_destroyed, const struct tn_man
             tn_teardown_run(pool, true, manner);
         tarn_pool *const child = TN_UNLIKELY(is_interrupted) ? tn_siblings_next_to_die_slowly(pool)
                                                              : tn_siblings_next_to_die(pool);
-        is_first_visit = child != NULL;
+        is_first_visit = child != nullptr;
         if (child) {
             TN_STORE(child->state, TN_POOL_DYING);
             pool = child;

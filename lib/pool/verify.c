@@ -13,7 +13,7 @@ static const char *verify_list(tarn_pool *parent, unsigned lane)
         return "the links of a child in a slot disagree";
     if (list->list & TN_LIST_LOCKED)
         return "a sibling list is locked";
-    const tarn_pool *newer = NULL;
+    const tarn_pool *newer = nullptr;
     for (const tarn_pool *child = tn_list_newest(list); child;
          newer = child, child = child->older) {
         if ((newer && child->newer != newer) || child->parent != parent || child->lane != lane)
@@ -22,7 +22,7 @@ static const char *verify_list(tarn_pool *parent, unsigned lane)
             (child->state == TN_POOL_QUEUED && !parent->has_queued))
             return "a destroyed pool is linked, unknown to its parent";
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *verify_memory(tarn_pool *pool)
@@ -38,7 +38,7 @@ static const char *verify_memory(tarn_pool *pool)
     if (block_bytes != pool->block_bytes)
         return "a pool's held bytes are wrong";
     return TARN_LOAD(pool->head.opened_bytes) > block_bytes ? "a pool has used more than it holds"
-                                                            : NULL;
+                                                            : nullptr;
 }
 
 static struct tn_walk walk_alone(tarn_pool *top)
@@ -51,21 +51,21 @@ static struct tn_walk walk_alone(tarn_pool *top)
 static const char *verify_limit(tarn_pool *top)
 {
     const struct tn_limit *const outer = top->parent->limit;
-    if (tn_pool_has(top, TN_POOL_LIMITED) != (top->limit != NULL))
+    if (tn_pool_has(top, TN_POOL_LIMITED) != (top->limit != nullptr))
         return "a pool's limit flag is wrong";
     if (!tn_pool_has_own_limit(top))
-        return top->limit == outer ? NULL : "a pool is not under its parent's limit";
+        return top->limit == outer ? nullptr : "a pool is not under its parent's limit";
     size_t held_bytes = 0;
     for (struct tn_walk walk = walk_alone(top); walk.pool; tn_walk_step(&walk, true))
         held_bytes += tn_pool_held_bytes(walk.pool);
     const bool is_right =
         held_bytes == tn_limit_held_bytes(top->limit) && tn_limit_outer(top->limit) == outer;
-    return is_right ? NULL : "a limit's total or place is wrong";
+    return is_right ? nullptr : "a limit's total or place is wrong";
 }
 
 static const char *verify_pool(tarn_pool *pool)
 {
-    const char *fault = NULL;
+    const char *fault = nullptr;
     for (unsigned lane = 0; !fault && lane < (tn_lanes_of(pool) ? TN_LANE_COUNT : 1); lane++)
         fault = verify_list(pool, lane);
     if (fault || pool == &tn_world)
@@ -99,12 +99,13 @@ static const char *verify_caches(void)
     const char *fault = tn_pages_verify();
     if (fault || (fault = tn_central_verify()) || (fault = tn_explicit_verify_all(&quota_bytes)))
         return fault;
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));) {
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));) {
         if ((fault = verify_record(record)))
             return fault;
         quota_bytes += tn_cache_of(record)->quota_bytes;
     }
-    return quota_bytes == tn_budget_granted() ? NULL : "the quotas are not what the budget granted";
+    return quota_bytes == tn_budget_granted() ? nullptr
+                                              : "the quotas are not what the budget granted";
 }
 
 const char *tn_verify_all(void)

@@ -29,15 +29,15 @@ static tarn_pool *next_child(const struct tn_walk *walk, tarn_pool *parent,
     unsigned lane = previous ? previous->lane : 0;
     tarn_pool *next = next_on_list(walk, parent, lane, previous);
     while (!next && tn_lanes_of(parent) && ++lane < TN_LANE_COUNT)
-        next = next_on_list(walk, parent, lane, NULL);
+        next = next_on_list(walk, parent, lane, nullptr);
     return next;
 }
 
 void tn_walk_step(struct tn_walk *walk, bool descends)
 {
     tarn_pool *pool = walk->pool;
-    tarn_pool *next = descends ? next_child(walk, pool, NULL) : NULL;
-    walk->depth += next != NULL;
+    tarn_pool *next = descends ? next_child(walk, pool, nullptr) : nullptr;
+    walk->depth += next != nullptr;
     for (; !next && pool != walk->top; pool = pool->parent) {
         next = next_child(walk, pool->parent, pool);
         walk->depth -= !next;

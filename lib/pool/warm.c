@@ -24,7 +24,7 @@ void tn_warm_retire(struct tn_thread *self, tarn_pool *pool)
 
 void tn_warm_shed(struct tn_thread *record)
 {
-    struct tn_block *chain = NULL;
+    struct tn_block *chain = nullptr;
     for (size_t kind = 0; kind < TN_KIND_COUNT; kind++) {
         for (tarn_pool *pool; (pool = tn_warm_pop(record, kind));) {
             tn_sizing_repay(record, pool);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -27,9 +26,11 @@ bool tn_profile_file_choose(const char *path)
         return false;
     }
     struct stat status;
-    if (stat(profile_path, &status) != 0)
-        return errno == ENOENT &&
-               access(dirname(memcpy(folder, profile_path, sizeof folder)), W_OK | X_OK) == 0;
+    if (stat(profile_path, &status) != 0) {
+        /* No dirname: in C23, musl 1.2.3's <libgen.h> conflicts with its <string.h>. */
+        strrchr(memcpy(folder, profile_path, sizeof folder), '/')[1] = '\0';
+        return errno == ENOENT && access(folder, W_OK | X_OK) == 0;
+    }
     errno = EISDIR;
     return !S_ISDIR(status.st_mode);
 }
@@ -55,7 +56,7 @@ static bool lock_path(void)
     if (file < 0)
         return false;
     const bool is_locked = flock(file, LOCK_EX | LOCK_NB) == 0 &&
-                           mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, file, 0) != MAP_FAILED;
+                           mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file, 0) != MAP_FAILED;
     close(file);
     return is_locked;
 }

@@ -5,9 +5,9 @@
 #define TN_PROFILE_FILE_H
 
 #include <limits.h>
-#include <stdbool.h>
+#include <stddef.h>
 
-#define TN_PROFILE_NAME_BYTES (PATH_MAX + sizeof ".2147483647.4294967295")
+constexpr size_t TN_PROFILE_NAME_BYTES = PATH_MAX + sizeof ".2147483647.4294967295";
 
 /* Notes the path, and touches no file. Returns false, with errno set, if it cannot be written. */
 bool tn_profile_file_choose(const char *path);

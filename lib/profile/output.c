@@ -69,9 +69,9 @@ static void print_mappings(struct tn_report *report)
 
 void tn_profile_print(struct tn_report *report)
 {
-    struct tn_bucket *buckets = NULL;
+    struct tn_bucket *buckets = nullptr;
     const size_t count = copy_buckets(report, &buckets);
-    struct tn_bucket total = {0};
+    struct tn_bucket total = {};
     for (size_t i = 0; i < count; i++) {
         buckets[i].live = whole(buckets[i].live);
         buckets[i].cumulative = whole(buckets[i].cumulative);

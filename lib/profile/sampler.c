@@ -9,14 +9,14 @@
 #include <pthread.h>
 
 /* A site with 100 MiB is then known to about 7%. */
-#define DEFAULT_MEAN_BYTES (512 * TN_KIB)
+static constexpr size_t DEFAULT_MEAN_BYTES = 512 * TN_KIB;
 
 /* A gap is cut at a share of the mean, within these bounds. The upper one fits any intptr_t. */
-#define LEAST_CUT_BYTES (4 * TN_MIB)
-#define MOST_CUT_BYTES (1024 * TN_MIB)
+static constexpr size_t LEAST_CUT_BYTES = 4 * TN_MIB;
+static constexpr size_t MOST_CUT_BYTES = 1024 * TN_MIB;
+static constexpr double CUTS_PER_MEAN = 4;
 
 enum {
-    CUTS_PER_MEAN = 4,
     /* A stack takes a few microseconds, so this is under a hundredth of a thread's time. */
     REPAID_PER_MS = 2 * TN_SAMPLER_STACK,
     /* The default mean holds for a GiB, however fast that is allocated. */
@@ -51,7 +51,7 @@ static void after_fork_in_child(void)
 
 static void register_fork_handler(void)
 {
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pthread_atfork(nullptr, nullptr, after_fork_in_child);
 }
 
 void tn_sampler_prepare(void)

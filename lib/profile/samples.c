@@ -61,7 +61,7 @@ void tn_samples_add(struct tn_link **list, const struct tn_stack *stack, const v
                                        (uint64_t)llround(allocations * (double)bytes)};
     tn_lock(&lock);
     struct tn_bucket *const bucket = bucket_for_locked(stack);
-    struct sample *const sample = bucket ? tn_meta_take(&sample_records) : NULL;
+    struct sample *const sample = bucket ? tn_meta_take(&sample_records) : nullptr;
     if (sample) {
         *sample = (struct sample){.memory = memory, .bucket = bucket, .weight = weight};
         tn_list_push(list, &sample->in_list);

@@ -9,10 +9,10 @@
 #include "os/list.h"
 
 /* Deeper than most servers' stacks. A longer one loses its outermost callers. */
-#define TN_STACK_FRAMES 64U
+constexpr unsigned TN_STACK_FRAMES = 64;
 
 /* Allocations are estimated in fixed point, so that a sample's death takes away what it added. */
-#define TN_ESTIMATE_ONE 256U
+constexpr unsigned TN_ESTIMATE_ONE = 256;
 
 struct tn_stack {
     size_t depth;

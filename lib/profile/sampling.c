@@ -54,7 +54,7 @@ static struct pool_sampling *sampling_of(const tarn_pool *pool)
 static struct pool_sampling *attach_sampling(tarn_pool *pool)
 {
     struct pool_sampling *sampling = sampling_of(pool);
-    struct tn_extra *const extra = sampling ? NULL : tn_extra_try_get(pool);
+    struct tn_extra *const extra = sampling ? nullptr : tn_extra_try_get(pool);
     if (!extra)
         return sampling;
     struct tn_thread *const self = tn_thread_enter();
@@ -89,7 +89,7 @@ static bool may_sample(void)
 
 TN_SLOW static void record(tarn_pool *pool, const void *memory, size_t size, float mean_bytes)
 {
-    struct pool_sampling *const sampling = may_sample() ? attach_sampling(pool) : NULL;
+    struct pool_sampling *const sampling = may_sample() ? attach_sampling(pool) : nullptr;
     if (!sampling)
         return;
     struct tn_stack stack;
@@ -202,13 +202,13 @@ static void *allocate(tarn_pool *pool, const struct tn_request *given)
         const float mean_bytes = reveal(pool, sampling);
         if ((memory = tn_allocate_unsampled(pool, &request)))
             record(pool, memory, size, mean_bytes);
-        charge(pool, NULL, 0, tarn_head_room(&pool->head));
+        charge(pool, nullptr, 0, tarn_head_room(&pool->head));
         return memory;
     }
     const char *const old_end = pool->head.end;
     request.hidden_bytes = sampling ? sampling->hidden_bytes : 0;
     if (!(memory = tn_allocate_unsampled(pool, &request)))
-        return NULL;
+        return nullptr;
     const bool has_new_window = pool->head.end != old_end;
     if (has_new_window && sampling)
         sampling->hidden_bytes = 0;
@@ -228,7 +228,7 @@ static bool extend(tarn_pool *pool, void *memory, size_t bytes)
                            tarn_head_take(&pool->head, bytes, TARN_ALIGNMENT_BYTES, &added);
     if (has_grown)
         record(pool, memory, (size_t)(pool->head.cursor - border), mean_bytes);
-    charge(pool, NULL, 0, tarn_head_room(&pool->head));
+    charge(pool, nullptr, 0, tarn_head_room(&pool->head));
     return has_grown;
 }
 

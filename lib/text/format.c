@@ -155,7 +155,7 @@ STEP bool add_conversion(struct output *output, char letter, struct modifiers mo
 {
     const bool suits_text = modifiers.type == PLAIN_INT && modifiers.flag != '0';
     if (TARN_LIKELY(letter == 's')) {
-        const char *const text = suits_text ? va_arg(*arguments, const char *) : NULL;
+        const char *const text = suits_text ? va_arg(*arguments, const char *) : nullptr;
         if (TARN_UNLIKELY(!text))
             return false;
         add_field(output, modifiers, text, measure_string(output, text, modifiers.precision));
@@ -166,9 +166,9 @@ STEP bool add_conversion(struct output *output, char letter, struct modifiers mo
     if (TARN_LIKELY(letter == 'd' || letter == 'i')) {
         const int64_t value = next_signed(arguments, modifiers.type);
         const uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-        add_integer(output, modifiers, value < 0, magnitude, NULL);
+        add_integer(output, modifiers, value < 0, magnitude, nullptr);
     } else if (letter == 'u') {
-        add_integer(output, modifiers, false, next_unsigned(arguments, modifiers.type), NULL);
+        add_integer(output, modifiers, false, next_unsigned(arguments, modifiers.type), nullptr);
     } else if (letter == 'x' || letter == 'X') {
         const char *const alphabet = letter == 'x' ? "0123456789abcdef" : "0123456789ABCDEF";
         add_integer(output, modifiers, false, next_unsigned(arguments, modifiers.type), alphabet);
@@ -228,9 +228,9 @@ STEP const char *add_directive(struct output *output, const char *format, va_lis
     }
     /* The string was NULL, and libc chooses the text for that. */
     if (first == 's')
-        return NULL;
+        return nullptr;
     const struct modifiers modifiers = read_modifiers(&format, arguments);
-    return add_conversion(output, *format, modifiers, arguments) ? format : NULL;
+    return add_conversion(output, *format, modifiers, arguments) ? format : nullptr;
 }
 
 /* Adds the whole text and its terminator. Returns false if the format is one for libc. */
@@ -279,7 +279,7 @@ STEP char *format_in_window(tarn_pool *pool, const char *format, va_list *argume
                     tarn_head_take(head, (size_t)output.length, TARN_ALIGNMENT_BYTES, &text)))
         return text;
     measure->size = is_common && output.length <= INT_MAX ? (size_t)output.length : 0;
-    return NULL;
+    return nullptr;
 }
 
 __attribute__((format(printf, 2, 0))) static char *
@@ -287,7 +287,7 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
 {
     if (!format) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
     const int caller_errno = errno;
     char buffer[FIRST_PASS_BYTES];
@@ -298,12 +298,12 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
     /* A wiped pool's text is formatted again, so that no way out leaves it on the stack. */
     tn_wipe_if_asked(pool, buffer, sizeof buffer);
     if (length < 0)
-        return NULL;
+        return nullptr;
 
     const size_t size = (size_t)length + 1;
     char *const text = tarn_alloc_aligned(pool, size, 1);
     if (!text)
-        return NULL;
+        return nullptr;
     if (size <= sizeof buffer && !tn_pool_has(pool, TN_POOL_WIPED))
         return memcpy(text, buffer, size);
     errno = caller_errno; /* for %m */
@@ -312,7 +312,7 @@ format_with_libc(tarn_pool *pool, const char *format, va_list arguments)
     const int cause = errno;
     tarn_free(pool, text, size);
     errno = cause;
-    return NULL;
+    return nullptr;
 }
 
 /* Does what format_in_window could not. */
@@ -330,7 +330,7 @@ format_in_allocation(tarn_pool *pool, const char *format, va_list arguments,
                             .string_lengths = measure->string_lengths,
                             .is_second_pass = true};
     if (!output.start)
-        return NULL;
+        return nullptr;
     va_list copy;
     va_copy(copy, arguments);
     add_format(&output, format, &copy);

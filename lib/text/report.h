@@ -5,11 +5,10 @@
 
 #include "text/scratch.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
 /* Enough that an unbuffered stream sees few writes, and little enough for a small stack. */
-#define TN_REPORT_BUFFER_BYTES 4096U
+constexpr unsigned TN_REPORT_BUFFER_BYTES = 4096;
 
 struct tn_report {
     FILE *out; /* or NULL, for the descriptor */

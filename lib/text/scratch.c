@@ -4,22 +4,22 @@
 #include "os/os.h"
 
 /* Other threads' calls to map memory wait for each unmapping, so a long one is done in parts. */
-#define MAX_UNMAPPED_BYTES (4 * TN_MIB)
+static constexpr size_t MAX_UNMAPPED_BYTES = 4 * TN_MIB;
 
 struct tn_scratch_piece {
-    _Alignas(max_align_t) struct tn_scratch_piece *older;
+    alignas(max_align_t) struct tn_scratch_piece *older;
     size_t bytes;
 };
 
 void *tn_scratch_take(struct tn_scratch *scratch, size_t count, size_t size)
 {
     if (count > TN_MAX_BLOCK_BYTES / size)
-        return NULL;
+        return nullptr;
     const size_t bytes =
         tn_round_up(sizeof(struct tn_scratch_piece) + count * size, tn_os_page_bytes());
     struct tn_scratch_piece *const piece = tn_os_map(bytes, 1);
     if (!piece)
-        return NULL;
+        return nullptr;
     *piece = (struct tn_scratch_piece){scratch->newest, bytes};
     scratch->newest = piece;
     return piece + 1;

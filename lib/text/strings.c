@@ -1,5 +1,6 @@
 /* Copies of memory and strings. */
 #include <errno.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <tarn/memory.h>
 
@@ -14,7 +15,7 @@ struct piece {
 static void *invalid_argument(void)
 {
     errno = EINVAL;
-    return NULL;
+    return nullptr;
 }
 
 static char *copy_string(tarn_pool *pool, const char *text, size_t length)
@@ -57,7 +58,7 @@ static char *copy_forgotten(char *to, va_list arguments)
     return to;
 }
 
-char *(tarn_strcat)(tarn_pool *pool, ...)
+char *(tarn_strcat)(tarn_pool * pool, ...)
 {
     struct piece pieces[REMEMBERED_ARGUMENTS];
     struct piece *const full = pieces + REMEMBERED_ARGUMENTS;
@@ -71,14 +72,14 @@ char *(tarn_strcat)(tarn_pool *pool, ...)
         if (TARN_LIKELY(end < full))
             *end++ = (struct piece){text, length};
         /* No pool can give SIZE_MAX, so an overflow fails like any other exhaustion. */
-        if (__builtin_add_overflow(size, length, &size))
+        if (ckd_add(&size, size, length))
             size = SIZE_MAX;
     }
     va_end(arguments);
 
     char *const joined = tarn_alloc_aligned(pool, size, 1);
     if (TARN_UNLIKELY(!joined))
-        return NULL;
+        return nullptr;
     char *to = joined;
     for (const struct piece *piece = pieces; piece < end; piece++) {
         const size_t length = piece->length;

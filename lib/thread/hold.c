@@ -21,7 +21,7 @@ static pthread_mutex_t stop_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The calls that are inside as guests, but for a stopper's own; or SEALED, which a stop puts in the
  * place of 0 once all owners are outside. Any thread changes it. */
-#define SEALED SIZE_MAX
+static constexpr size_t SEALED = SIZE_MAX;
 static _Atomic size_t guest_count;
 
 bool tn_thread_is_interrupted(void)
@@ -78,13 +78,13 @@ void tn_signal_locked(struct tn_thread *record, unsigned signals)
 
 void tn_signal_all_locked(unsigned signals)
 {
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));)
         tn_signal_locked(record, signals);
 }
 
 void tn_signals_settle_locked(void)
 {
-    const struct tn_thread *const first = tn_record_next(NULL);
+    const struct tn_thread *const first = tn_record_next(nullptr);
     const bool is_alone = !first || (first == tn_own_thread && !tn_record_next(first));
     if (is_alone || (tn_holds & TN_HOLD_NO_BARRIER) || tn_os_barrier())
         return;
@@ -134,12 +134,12 @@ bool tn_threads_stop(void)
     tn_holds |= TN_HOLD_STOPPING;
     tn_signal_all_locked(0);
     tn_signals_settle_locked();
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));)
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));)
         for (unsigned turns = 0; !record->is_outside;)
             tn_os_back_off(&turns);
     tn_caller.has_stopped_others = true;
     TN_KEEP_ORDER();
-    for (unsigned turns = 0; !atomic_compare_exchange_strong(&guest_count, &(size_t){0}, SEALED);)
+    for (unsigned turns = 0; !atomic_compare_exchange_strong(&guest_count, &(size_t){}, SEALED);)
         tn_os_back_off(&turns);
     end_wait();
     return true;
@@ -199,7 +199,7 @@ void tn_hold_after_fork_in_child(void)
     tn_pages_after_fork_in_child();
 
     /* Threads that were about to turn back at a gate have left their marks. */
-    for (struct tn_thread *record = NULL; (record = tn_record_next(record));) {
+    for (struct tn_thread *record = nullptr; (record = tn_record_next(record));) {
         if (!record->is_outside)
             record->is_outside = true;
     }

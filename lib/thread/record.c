@@ -13,13 +13,13 @@ static uint32_t generation = 1; /* written only while the process has one thread
 static struct tn_thread *make_record(void)
 {
     if (numbers_issued >= TN_MAX_THREADS - 1)
-        return NULL;
+        return nullptr;
     struct tn_thread *const record = tn_os_map(TN_THREAD_RECORD_BYTES, 1);
     const unsigned number = record ? ++numbers_issued : 0;
     if (number >= TN_MAX_THREADS)
         tn_os_unmap(record, tn_os_page_bytes());
     if (!record || number >= TN_MAX_THREADS)
-        return NULL;
+        return nullptr;
     record->is_outside = true;
     record->signals = TN_SIGNAL_FENCE;
     record->leaves_quickly = !tn_race_needs_notes();
@@ -66,7 +66,7 @@ struct tn_thread *tn_record_next(const struct tn_thread *previous)
     for (unsigned number = previous ? previous->number + 1U : 1; number <= last_number(); number++)
         if (records[number])
             return records[number];
-    return NULL;
+    return nullptr;
 }
 
 struct tn_thread *_Atomic const *tn_records_table(void)

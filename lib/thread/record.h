@@ -11,10 +11,10 @@
 
 #include "os/sanitizer.h"
 
-#define TN_THREAD_RECORD_BYTES (4 * TN_KIB)
+constexpr size_t TN_THREAD_RECORD_BYTES = 4 * TN_KIB;
 
 /* Further threads work as guests. More would only lengthen a table that is mostly untouched. */
-#define TN_MAX_THREADS 16384U
+constexpr unsigned TN_MAX_THREADS = 16384;
 
 enum tn_signal {
     TN_SIGNAL_FENCE = 1, /* enter by the slow path; the owner lowers it */

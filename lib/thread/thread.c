@@ -63,7 +63,7 @@ static void attach(void)
     tn_caller.waits++;
     TN_KEEP_ORDER();
     pthread_once(&started, start_process);
-    struct tn_thread *const record = has_exit_key ? tn_record_occupy() : NULL;
+    struct tn_thread *const record = has_exit_key ? tn_record_occupy() : nullptr;
     if (record) {
         tn_own_thread = record;
         tn_caller.number = record->number;

@@ -29,7 +29,7 @@ TN_SHARED const struct tn_thread_hooks tn_thread_hooks;
 enum tn_guest_kind { TN_GUEST, TN_GUEST_CUT_OFF, TN_GUEST_KINDS };
 
 TN_SHARED union tn_guest_record {
-    _Alignas(TN_CACHE_LINE_BYTES) struct tn_thread thread;
+    alignas(TN_CACHE_LINE_BYTES) struct tn_thread thread;
     char page[TN_THREAD_RECORD_BYTES];
 } tn_guest_records[TN_GUEST_KINDS];
 

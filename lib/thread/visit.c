@@ -27,7 +27,7 @@ void tn_threads_shed_all(void)
     tn_visitors_lock();
     tn_signal_all_locked(TN_SIGNAL_SHED);
     tn_signals_settle_locked();
-    for (struct tn_thread *host = NULL; (host = tn_record_next(host));)
+    for (struct tn_thread *host = nullptr; (host = tn_record_next(host));)
         for (unsigned turns = 0; !try_visit_locked(host);)
             tn_os_back_off(&turns);
     tn_visitors_unlock();
@@ -39,7 +39,7 @@ void tn_threads_request_shedding(void)
     if (!tn_visitors_try_lock())
         return;
     bool is_settled = false;
-    for (struct tn_thread *host = NULL; (host = tn_record_next(host));) {
+    for (struct tn_thread *host = nullptr; (host = tn_record_next(host));) {
         if (!tn_thread_hooks.has_free_memory(host))
             continue;
         if (!(host->signals & TN_SIGNAL_SHED)) {

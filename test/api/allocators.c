@@ -1,8 +1,6 @@
 /* Allocators, their nodes, and max_free at each level. */
 #include "api/helpers.h"
 
-#include <stdalign.h>
-
 #define BOUNDARY_BYTES (4 * KIB)
 
 /* Tests that loop run with an explicit allocator, then with the default one. */
@@ -34,12 +32,12 @@ static void offer_nodes(tarn_allocator *allocator)
 START_TEST(pools_inherit_their_parents_allocator)
 {
     tarn_allocator *const allocator = new_allocator();
-    tarn_pool *const root = new_pool_with(NULL, NULL);
+    tarn_pool *const root = new_pool_with(nullptr, nullptr);
     tarn_pool *const pool = new_pool_with(root, allocator);
     ck_assert_ptr_eq(tarn_pool_allocator(root), tarn_allocator_default());
     ck_assert_ptr_eq(tarn_pool_allocator(new_pool(root)), tarn_allocator_default());
     ck_assert_ptr_eq(tarn_pool_allocator(new_pool(new_pool(pool))), allocator);
-    ck_assert_ptr_eq(tarn_pool_allocator(new_pool_with(pool, NULL)), allocator);
+    ck_assert_ptr_eq(tarn_pool_allocator(new_pool_with(pool, nullptr)), allocator);
     ck_assert_ptr_eq(tarn_pool_allocator(new_pool_with(pool, tarn_allocator_default())),
                      tarn_allocator_default());
     tarn_pool_destroy(root);
@@ -62,9 +60,9 @@ START_TEST(nodes_have_the_room_asked_for)
         previous = node;
     }
     tarn_allocator_free(allocator, previous);
-    tarn_allocator_free(allocator, NULL);
+    tarn_allocator_free(allocator, nullptr);
     tarn_allocator_destroy(allocator);
-    tarn_allocator_destroy(NULL);
+    tarn_allocator_destroy(nullptr);
     require_nothing_held();
 }
 END_TEST
@@ -93,7 +91,7 @@ END_TEST
 START_TEST(a_destroyed_allocator_lasts_for_its_pools_and_nodes)
 {
     tarn_allocator *const allocator = new_allocator();
-    tarn_pool *const pool = new_pool_with(NULL, allocator);
+    tarn_pool *const pool = new_pool_with(nullptr, allocator);
     tarn_memnode *const node = new_node(allocator, KIB);
     offer_nodes(allocator);
     tarn_allocator_destroy(allocator);
@@ -157,7 +155,7 @@ END_TEST
 START_TEST(max_free_bounds_the_cache_while_pools_are_live)
 {
     tarn_allocator *const allocator = allocator_of_kind(_i);
-    tarn_pool *const pool = new_pool_with(NULL, allocator);
+    tarn_pool *const pool = new_pool_with(nullptr, allocator);
     const void *const memory = filled(pool, 100 * KIB, 'x');
     for (size_t bound = 512 * KIB; bound >= KIB; bound /= 2) {
         tarn_allocator_set_max_free(allocator, bound);
@@ -220,7 +218,7 @@ END_TEST
 START_TEST(a_cleared_pool_holds_little)
 {
     tarn_allocator *const allocator = allocator_of_kind(_i);
-    tarn_pool *const pool = new_pool_with(NULL, allocator);
+    tarn_pool *const pool = new_pool_with(nullptr, allocator);
     const size_t first_block_bytes = test_pool_stats(pool).held_bytes;
     for (size_t bytes = KIB; bytes <= 8 * MIB; bytes += bytes / 2)
         for (size_t life = 0; life < 4; life++) {
@@ -248,7 +246,7 @@ static bool is_destroyed(tarn_allocator *allocator)
 START_TEST(an_allocator_is_destroyed_with_its_owner)
 {
     tarn_allocator *const allocators[] = {new_allocator(), new_allocator()};
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const owner = new_pool_with(root, allocators[0]);
     for (size_t i = 0; i < COUNT_OF(allocators); i++) {
         new_pool_with(root, allocators[i]);
@@ -266,11 +264,11 @@ END_TEST
 START_TEST(an_owner_can_be_replaced_removed_or_forestalled)
 {
     tarn_allocator *const allocator = new_allocator();
-    tarn_pool *const owners[] = {new_pool(NULL), new_pool(NULL), new_pool(NULL)};
+    tarn_pool *const owners[] = {new_pool(nullptr), new_pool(nullptr), new_pool(nullptr)};
     tarn_allocator_set_owner(allocator, owners[0]);
     tarn_allocator_set_owner(allocator, owners[1]);
     tarn_pool_destroy(owners[0]);
-    tarn_allocator_set_owner(allocator, NULL);
+    tarn_allocator_set_owner(allocator, nullptr);
     tarn_pool_destroy(owners[1]);
     ck_assert(!is_destroyed(allocator));
 
@@ -284,7 +282,7 @@ END_TEST
 
 START_TEST(the_default_allocator_cannot_be_owned_or_destroyed)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_allocator_set_owner(tarn_allocator_default(), pool);
     tarn_pool_destroy(pool);
     tarn_allocator_destroy(tarn_allocator_default());
@@ -301,13 +299,13 @@ static void *cache_and_wait(void *bound)
     pthread_barrier_wait(&meeting);
     pthread_barrier_wait(&meeting);
     REQUIRE(tarn_allocator_free_bytes(tarn_allocator_default()) <= *(size_t *)bound);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(the_default_allocator_has_a_cache_for_each_thread)
 {
     size_t bound = 50 * KIB;
-    pthread_barrier_init(&meeting, NULL, 2);
+    pthread_barrier_init(&meeting, nullptr, 2);
     const pthread_t thread = start_thread(cache_and_wait, &bound);
     pthread_barrier_wait(&meeting);
     ck_assert_uint_eq(tarn_allocator_free_bytes(tarn_allocator_default()), 0);
@@ -323,8 +321,8 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("allocators");
     TCase *const basics =
-        ADD_CASE(suite, "basics", NULL, pools_inherit_their_parents_allocator, max_free_reads_back,
-                 a_destroyed_allocator_lasts_for_its_pools_and_nodes);
+        ADD_CASE(suite, "basics", nullptr, pools_inherit_their_parents_allocator,
+                 max_free_reads_back, a_destroyed_allocator_lasts_for_its_pools_and_nodes);
     tcase_add_loop_test(basics, nodes_have_the_room_asked_for, 0, ALLOCATOR_KINDS);
 
     TCase *const caches =

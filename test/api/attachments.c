@@ -5,7 +5,7 @@ enum { MAX_TAG_LENGTH = 63 };
 
 START_TEST(a_tag_is_copied_replaced_and_removed)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_ptr_null(tarn_pool_tag(pool));
     char tag[] = "first";
     ck_assert_int_eq(tarn_pool_set_tag(pool, tag), 0);
@@ -14,7 +14,7 @@ START_TEST(a_tag_is_copied_replaced_and_removed)
     ck_assert_ptr_null(tarn_pool_tag(new_pool(pool)));
     ck_assert_int_eq(tarn_pool_set_tag(pool, ""), 0);
     ck_assert_str_eq(tarn_pool_tag(pool), "");
-    ck_assert_int_eq(tarn_pool_set_tag(pool, NULL), 0);
+    ck_assert_int_eq(tarn_pool_set_tag(pool, nullptr), 0);
     ck_assert_ptr_null(tarn_pool_tag(pool));
     tarn_pool_destroy(pool);
 }
@@ -22,7 +22,7 @@ END_TEST
 
 START_TEST(a_tag_may_come_from_the_old_one)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_pool_set_tag(pool, "old request");
     ck_assert_int_eq(tarn_pool_set_tag(pool, tarn_pool_tag(pool)), 0);
     ck_assert_int_eq(tarn_pool_set_tag(pool, tarn_pool_tag(pool) + 4), 0);
@@ -34,7 +34,7 @@ END_TEST
 START_TEST(a_long_tag_is_cut_between_characters)
 {
     static const char *const characters[] = {"x", "\xC3\xA9", "\xE2\x82\xAC", "\xF0\x9F\x8C\x8A"};
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (size_t i = 0; i < COUNT_OF(characters); i++)
         for (int padding = 0; padding < 2 * MAX_TAG_LENGTH; padding++) {
             const char *const tag = tarn_sprintf(pool, "%*s%s", padding, "", characters[i]);
@@ -51,7 +51,7 @@ END_TEST
 
 START_TEST(a_tag_stays_at_its_address_through_a_clear)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, MIB, 100);
     tarn_pool_set_tag(pool, "connection");
     const char *const tag = tarn_pool_tag(pool);
@@ -64,7 +64,7 @@ END_TEST
 
 START_TEST(a_new_pool_has_nothing_of_a_dead_one)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     for (size_t life = 0; life < 100; life++) {
         tarn_pool *const pool = new_pool(root);
         ck_assert_ptr_null(tarn_pool_tag(pool));
@@ -85,7 +85,7 @@ END_TEST
 START_TEST(data_is_stored_under_a_copy_of_its_key)
 {
     int values[3];
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     char key[] = "key";
     ck_assert_ptr_null(tarn_pool_data(pool, key));
     ck_assert_int_eq(tarn_pool_set_data(pool, key, &values[0]), 0);
@@ -100,7 +100,7 @@ START_TEST(data_is_stored_under_a_copy_of_its_key)
 
     ck_assert_int_eq(tarn_pool_set_data(pool, "key", &values[2]), 0);
     ck_assert_ptr_eq(tarn_pool_data(pool, "key"), &values[2]);
-    ck_assert_int_eq(tarn_pool_set_data(pool, "key", NULL), 0);
+    ck_assert_int_eq(tarn_pool_set_data(pool, "key", nullptr), 0);
     ck_assert_ptr_null(tarn_pool_data(pool, "key"));
     tarn_pool_destroy(pool);
 }
@@ -110,7 +110,7 @@ START_TEST(many_keys_are_kept_apart_until_a_clear)
 {
     enum { KEYS = 2000 };
     static char *keys[KEYS];
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const pool = new_pool(root);
     for (int i = 0; i < KEYS; i++) {
         keys[i] = tarn_sprintf(root, "%0*d", i % 300, i);
@@ -120,14 +120,14 @@ START_TEST(many_keys_are_kept_apart_until_a_clear)
         REQUIRE(tarn_pool_data(pool, keys[i]) == keys[i]);
     tarn_pool_clear(pool);
     for (size_t i = 0; i < KEYS; i++)
-        REQUIRE(tarn_pool_data(pool, keys[i]) == NULL);
+        REQUIRE(tarn_pool_data(pool, keys[i]) == nullptr);
     tarn_pool_destroy(root);
 }
 END_TEST
 
 START_TEST(setting_again_takes_no_more_memory)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (size_t i = 0; i < 100000; i++) {
         REQUIRE(tarn_pool_set_data(pool, "state", pool) == 0);
         REQUIRE(tarn_pool_set_tag(pool, i % 2 ? "reading" : "writing the response") == 0);
@@ -141,10 +141,10 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("attachments");
-    ADD_CASE(suite, "tags", NULL, a_tag_is_copied_replaced_and_removed,
+    ADD_CASE(suite, "tags", nullptr, a_tag_is_copied_replaced_and_removed,
              a_tag_may_come_from_the_old_one, a_long_tag_is_cut_between_characters,
              a_tag_stays_at_its_address_through_a_clear, a_new_pool_has_nothing_of_a_dead_one);
-    ADD_CASE(suite, "data", NULL, data_is_stored_under_a_copy_of_its_key,
+    ADD_CASE(suite, "data", nullptr, data_is_stored_under_a_copy_of_its_key,
              many_keys_are_kept_apart_until_a_clear, setting_again_takes_no_more_memory);
     return suite;
 }

@@ -9,7 +9,7 @@ START_TEST(any_subset_can_be_cancelled_in_either_order)
 {
     static const char *const names[] = {"a", "b", "c", "d"};
     enum { COUNT = COUNT_OF(names), OLDEST_FIRST = 1 << COUNT };
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (unsigned choice = 0; choice < 2 * OLDEST_FIRST; choice++) {
         tarn_cleanup *handles[COUNT];
         for (size_t i = 0; i < COUNT; i++)
@@ -35,7 +35,7 @@ END_TEST
 
 START_TEST(a_cleanup_that_was_run_does_not_run_again)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     register_note[_i](pool, "a");
     tarn_cleanup *const middle = register_note[_i](pool, "b");
     register_note[_i](pool, "c");
@@ -49,7 +49,7 @@ END_TEST
 
 START_TEST(equal_cleanups_have_handles_of_their_own)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_cleanup *const first = register_note[_i](pool, "x");
     register_note[_i](pool, "-");
     register_note[_i](pool, "x");
@@ -63,8 +63,8 @@ END_TEST
 START_TEST(survivors_keep_their_order_among_reused_records)
 {
     static const char *const names[] = {"a", "b", "c", "d", "e"};
-    tarn_pool *const pool = new_pool(NULL);
-    tarn_cleanup *previous = NULL;
+    tarn_pool *const pool = new_pool(nullptr);
+    tarn_cleanup *previous = nullptr;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         for (size_t turn = 0; turn < 1000; turn++) {
             tarn_cleanup *const next = register_note[turn % 2](pool, "cancelled");
@@ -82,10 +82,10 @@ END_TEST
 
 START_TEST(null_handles_are_ignored)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     defer_note(pool, "a");
-    tarn_cleanup_cancel(pool, NULL);
-    tarn_cleanup_run(pool, NULL);
+    tarn_cleanup_cancel(pool, nullptr);
+    tarn_cleanup_run(pool, nullptr);
     ck_assert_str_eq(journal(), "");
     tarn_pool_destroy(pool);
     ck_assert_str_eq(journal(), "a");
@@ -106,7 +106,7 @@ static void register_then_cancel_self(void *data)
 
 START_TEST(a_cleanup_that_is_run_early_may_cancel_itself)
 {
-    struct own_cleanup own = {.pool = new_pool(NULL)};
+    struct own_cleanup own = {.pool = new_pool(nullptr)};
     own.handle = defer(own.pool, register_then_cancel_self, &own);
     tarn_cleanup_run(own.pool, own.handle);
     defer_note(own.pool, "newer ");
@@ -118,7 +118,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("cleanups");
-    TCase *const handles = ADD_CASE(suite, "handles", NULL, null_handles_are_ignored,
+    TCase *const handles = ADD_CASE(suite, "handles", nullptr, null_handles_are_ignored,
                                     a_cleanup_that_is_run_early_may_cancel_itself);
     const int kinds = COUNT_OF(register_note);
     tcase_add_loop_test(handles, any_subset_can_be_cancelled_in_either_order, 0, kinds);

@@ -10,7 +10,7 @@ static size_t cleanups_run;
 /* Makes pools that each have one cleanup and some objects. Returns the resident bytes before. */
 static size_t make_pools(size_t count, size_t objects, size_t object_bytes)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     memset(pools, 1, sizeof pools);
     const size_t start_bytes = resident_bytes();
     for (size_t i = 0; i < count; i++) {
@@ -59,7 +59,7 @@ static tarn_pool *serve(tarn_pool *parent, size_t bytes)
 START_TEST(idle_pools_stay_small_beside_busy_ones)
 {
     enum { IDLE_POOLS = 50000 };
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     for (size_t life = 0; life < 100; life++)
         tarn_pool_destroy(serve(root, 30 * KIB));
     const size_t start_bytes = resident_bytes();
@@ -88,7 +88,7 @@ static size_t first_block_of_a_life(tarn_pool *root, size_t bytes)
 START_TEST(first_blocks_settle_on_what_the_largest_needs)
 {
     enum { LIVES = 100000, LIVES_PER_LARGE_ONE = 4 };
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     uint64_t seed = 1;
     size_t fitting_lives = 0;
     for (size_t life = 0; life < LIVES; life++) {
@@ -102,7 +102,7 @@ END_TEST
 
 START_TEST(many_buffers_just_over_a_page_waste_little)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (size_t i = 0; i < 1000; i++)
         filled(pool, 4 * KIB + (_i ? i % 7 * KIB : 100), 1);
     const tarn_pool_stats stats = test_pool_stats(pool);
@@ -113,7 +113,7 @@ END_TEST
 START_TEST(a_small_process_stays_small)
 {
     const size_t start_bytes = resident_bytes();
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, 100 * KIB, 100);
     ck_assert_uint_le(resident_bytes(), start_bytes + MIB);
 }
@@ -121,7 +121,7 @@ END_TEST
 
 START_TEST(untouched_blocks_are_not_resident)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, 32 * MIB, 100);
     const size_t start_bytes = resident_bytes();
     for (size_t i = 0; i < 128; i++)
@@ -135,7 +135,7 @@ START_TEST(a_cleared_pool_has_room_for_what_it_last_used)
 {
     for (size_t size = 16; size <= 8 * KIB; size += 16) {
         tarn_heap_trim();
-        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const pool = new_pool(nullptr);
         use_memory(pool, size, 16);
         tarn_pool_clear(pool);
         const size_t kept_bytes = test_pool_stats(pool).held_bytes;

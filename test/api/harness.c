@@ -28,7 +28,7 @@ TCase *add_case(Suite *suite, const char *name, const char *tags, const TTest *c
 pthread_t start_thread(void *(*body)(void *argument), void *argument)
 {
     pthread_t thread;
-    REQUIRE(pthread_create(&thread, NULL, body, argument) == 0);
+    REQUIRE(pthread_create(&thread, nullptr, body, argument) == 0);
     return thread;
 }
 

@@ -4,11 +4,11 @@
 enum { JOURNAL_BYTES = 256 };
 
 static char journal_text[JOURNAL_BYTES];
-_Thread_local struct oom_record oom_record;
+thread_local struct oom_record oom_record;
 
 static void *required(void *result)
 {
-    REQUIRE(result != NULL);
+    REQUIRE(result != nullptr);
     return result;
 }
 
@@ -127,7 +127,7 @@ tarn_heap_stats test_heap_stats(void)
 
 void require_nothing_held(void)
 {
-    ck_assert_uint_eq(test_pool_stats(NULL).pools, 0);
+    ck_assert_uint_eq(test_pool_stats(nullptr).pools, 0);
     tarn_heap_trim(); /* Empties the quarantine and the backlogs. */
     ck_assert_uint_eq(test_heap_stats().held_bytes, 0);
 }

@@ -23,11 +23,11 @@
 #define REQUIRE_FAILS(call, failure, error)                                                        \
     (errno = 0, REQUIRE((call) == (failure) && errno == (error)))
 
-_Noreturn void fail_at(const char *file, int line, const char *condition);
+[[noreturn]] void fail_at(const char *file, int line, const char *condition);
 
 /* Adds a case, with `tags` unless they are NULL, and the tests that follow. */
 #define ADD_CASE(suite, name, tags, ...)                                                           \
-    add_case(suite, name, tags, (const TTest *[]){__VA_ARGS__, NULL})
+    add_case(suite, name, tags, (const TTest *[]){__VA_ARGS__, nullptr})
 TCase *add_case(Suite *suite, const char *name, const char *tags, const TTest *const *tests);
 
 /* SplitMix64. Any state is a good seed. */
@@ -75,7 +75,7 @@ struct oom_record {
     tarn_pool *pool; /* the arguments of the latest call */
     size_t size;
 };
-extern _Thread_local struct oom_record oom_record;
+extern thread_local struct oom_record oom_record;
 void record_oom(tarn_pool *pool, size_t size);
 
 pthread_t start_thread(void *(*body)(void *argument), void *argument);

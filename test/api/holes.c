@@ -43,13 +43,13 @@ START_TEST(a_stream_holds_little_more_than_is_in_flight)
     const size_t least_bytes = streams[_i / SETTINGS].least_bytes;
     const size_t spread_bytes = streams[_i / SETTINGS].spread_bytes;
     const size_t allowed_bytes = 3 * IN_FLIGHT * (least_bytes + spread_bytes) + 128 * KIB;
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     if (setting == UNDER_A_LIMIT)
         REQUIRE(tarn_pool_set_limit(pool, allowed_bytes) == 0);
     size_t lasting_bytes = setting == IN_A_LARGE_POOL ? MIB : 0;
     use_memory(pool, lasting_bytes, 64);
 
-    struct piece pieces[IN_FLIGHT] = {{0}};
+    struct piece pieces[IN_FLIGHT] = {{}};
     static const void *small[MESSAGES];
     uint64_t seed = (uint64_t)_i;
     for (size_t i = 0; i < MESSAGES; i++) {
@@ -75,7 +75,7 @@ START_TEST(buffers_that_shared_a_node_are_used_again)
 {
     enum { BUFFERS = 500, BUFFER_BYTES = 6000 };
     static void *buffers[BUFFERS];
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (size_t i = 0; i < BUFFERS; i++)
         buffers[i] = filled(pool, BUFFER_BYTES, 'b');
     const tarn_pool_stats full = test_pool_stats(pool);
@@ -93,7 +93,7 @@ END_TEST
 START_TEST(freeing_packed_bytes_takes_no_others_from_the_count)
 {
     enum { PACKED_BYTES = 4 * KIB + 1, ROUNDS = 1000 };
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, MIB, 64);
     for (size_t i = 0; i < ROUNDS; i++) {
         const size_t before = test_pool_stats(pool).used_bytes;
@@ -107,13 +107,13 @@ END_TEST
 
 START_TEST(a_clear_forgets_the_holes)
 {
-    tarn_pool *const pool = new_pool(NULL);
-    REQUIRE(tarn_pool_uuid(pool) != NULL); /* so that the extra outlives the clear */
+    tarn_pool *const pool = new_pool(nullptr);
+    REQUIRE(tarn_pool_uuid(pool) != nullptr); /* so that the extra outlives the clear */
     for (int life = 0; life < 4; life++) {
         void *buffers[40];
         for (size_t i = 0; i < COUNT_OF(buffers); i++)
             buffers[i] = filled(pool, 5000, (int)i);
-        tarn_pool *const other = new_pool(NULL);
+        tarn_pool *const other = new_pool(nullptr);
         const void *const witness = filled(other, 60 * KIB, 'w');
         for (size_t i = 0; i < COUNT_OF(buffers); i++) {
             REQUIRE(is_filled(buffers[i], 5000, (int)i));
@@ -132,11 +132,11 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("holes");
     /* A checked pool keeps what was freed out of use. */
-    TCase *const reuse = ADD_CASE(suite, "reuse", TAG_NATIVE, NULL);
+    TCase *const reuse = ADD_CASE(suite, "reuse", TAG_NATIVE, nullptr);
     tcase_add_loop_test(reuse, a_stream_holds_little_more_than_is_in_flight, 0,
                         SETTINGS * COUNT_OF(streams));
     tcase_add_loop_test(reuse, buffers_that_shared_a_node_are_used_again, 0, 2);
-    ADD_CASE(suite, "clears", NULL, freeing_packed_bytes_takes_no_others_from_the_count,
+    ADD_CASE(suite, "clears", nullptr, freeing_packed_bytes_takes_no_others_from_the_count,
              a_clear_forgets_the_holes);
     return suite;
 }

@@ -52,7 +52,8 @@ static size_t usable_bytes(tarn_pool *connection, enum prelude prelude, size_t l
     REQUIRE(prelude != HAS_A_TAG || tarn_pool_set_tag(connection, name) == 0);
     REQUIRE(copy && tarn_pool_set_limit(connection, limit_bytes) == 0);
     const size_t granted_bytes = open_streams_until_refused(connection, stream_bytes);
-    REQUIRE(strcmp(copy, name) == 0 && tarn_pool_find(copy) == (copy == name ? NULL : connection));
+    REQUIRE(strcmp(copy, name) == 0 &&
+            tarn_pool_find(copy) == (copy == name ? nullptr : connection));
     tarn_pool_clear(connection);
     use_memory(connection, limit_bytes / 2, 64);
     tarn_pool_destroy(connection);
@@ -65,7 +66,7 @@ START_TEST(large_siblings_cost_a_limited_pool_little_of_its_limit)
 {
     static const size_t stream_sizes[] = {KIB, 3 * KIB, 5000, 9 * KIB, 20000, SIZE_MAX};
     const enum prelude prelude = (enum prelude)_i;
-    tarn_pool *const server = new_pool(NULL);
+    tarn_pool *const server = new_pool(nullptr);
     for (size_t limit_bytes = 64 * KIB; limit_bytes <= MIB; limit_bytes *= 2) {
         for (size_t i = 0; i < COUNT_OF(stream_sizes); i++) {
             tarn_heap_trim(); /* forgets the loans */
@@ -90,14 +91,14 @@ static void *destroy_all(void *pools)
 {
     for (tarn_pool **pool = pools; *pool; pool++)
         tarn_pool_destroy(*pool);
-    return NULL;
+    return nullptr;
 }
 
 /* The pile is destroyed by its maker, by another thread, or with its parent. */
 START_TEST(loans_stop_while_pools_pile_up_and_resume_when_they_have_gone)
 {
     static tarn_pool *pile[5000 + 1];
-    tarn_pool *const server = new_pool(NULL);
+    tarn_pool *const server = new_pool(nullptr);
     for (size_t round = 0; round < 30; round++) {
         serve_large_requests(server);
         for (size_t i = 0; i + 1 < COUNT_OF(pile); i++) {
@@ -117,7 +118,7 @@ END_TEST
 
 START_TEST(a_cleared_pool_keeps_a_node_that_fits_its_lives)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, 20 * KIB, 100);
     tarn_pool_clear(pool);
     const size_t kept_bytes = test_pool_stats(pool).held_bytes;

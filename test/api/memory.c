@@ -1,8 +1,6 @@
 /* Plain, aligned, packed and zeroed allocation, realloc and free. */
 #include "api/helpers.h"
 
-#include <stdalign.h>
-
 /* One size from each way of getting memory, and both sides of the line for tarn_free. */
 static const size_t sizes[] = {
     0, 1, 17, 200, 1000, 4 * KIB, 20 * KIB, 64 * KIB - 1, 64 * KIB, 300 * KIB, 3 * MIB,
@@ -12,7 +10,7 @@ static tarn_pool *pool;
 
 static void make_pool(void)
 {
-    pool = new_pool(NULL);
+    pool = new_pool(nullptr);
 }
 
 static void end_pool(void)
@@ -28,7 +26,7 @@ START_TEST(blocks_are_aligned_and_disjoint)
     for (size_t size = 0; size < SIZES; size++) {
         blocks[size] = filled(pool, size, (int)size);
         REQUIRE(is_aligned(blocks[size], alignof(max_align_t)));
-        REQUIRE(tarn_strdup(pool, "odd") != NULL);
+        REQUIRE(tarn_strdup(pool, "odd") != nullptr);
     }
     for (size_t size = 0; size < SIZES; size++)
         REQUIRE(is_filled(blocks[size], size, (int)size));
@@ -55,7 +53,7 @@ START_TEST(size_zero_is_not_null)
         REQUIRE(is_aligned(tarn_alloc(pool, 0), alignof(max_align_t)));
         REQUIRE(tarn_calloc(pool, 0, SIZE_MAX) && tarn_calloc(pool, SIZE_MAX, 0));
         REQUIRE(is_aligned(tarn_alloc_aligned(pool, 0, 256), 256));
-        REQUIRE(tarn_realloc(pool, NULL, 0, 0) && tarn_memdup(pool, NULL, 0));
+        REQUIRE(tarn_realloc(pool, nullptr, 0, 0) && tarn_memdup(pool, nullptr, 0));
         REQUIRE(tarn_realloc(pool, filled(pool, i, 1), i, 0));
     }
 }
@@ -146,7 +144,7 @@ static void resize(enum placement placement, size_t old_size, size_t new_size)
                           : tarn_alloc_aligned(child, old_size, placement == PACKED ? 1 : 8 * KIB);
     memset(old, 'o', old_size);
     const size_t cover_size = placement == BURIED ? old_size : 0;
-    const void *const cover = placement == BURIED ? filled(child, cover_size, 'c') : NULL;
+    const void *const cover = placement == BURIED ? filled(child, cover_size, 'c') : nullptr;
 
     void *const resized = tarn_realloc(child, old, old_size, new_size);
     REQUIRE(resized == old || is_aligned(resized, alignof(max_align_t)));
@@ -172,7 +170,7 @@ END_TEST
 START_TEST(realloc_of_null_allocates)
 {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        void *const memory = tarn_realloc(pool, NULL, 0, sizes[i]);
+        void *const memory = tarn_realloc(pool, nullptr, 0, sizes[i]);
         REQUIRE(is_aligned(memory, alignof(max_align_t)));
         memset(memory, 1, sizes[i]);
     }
@@ -183,7 +181,7 @@ START_TEST(free_ignores_null)
 {
     const void *const memory = filled(pool, 32, 'x');
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        tarn_free(pool, NULL, sizes[i]);
+        tarn_free(pool, nullptr, sizes[i]);
     filled(pool, 32, 'y');
     ck_assert(is_filled(memory, 32, 'x'));
 }
@@ -217,7 +215,7 @@ START_TEST(freeing_takes_constant_time)
     enum { BLOCKS = sizeof(void *) > 4 ? 100000 : 10000 };
     static void *blocks[BLOCKS];
     for (size_t i = 0; i < BLOCKS; i++)
-        REQUIRE((blocks[i] = tarn_alloc(pool, 64 * KIB)) != NULL);
+        REQUIRE((blocks[i] = tarn_alloc(pool, 64 * KIB)) != nullptr);
     for (size_t i = 0; i < BLOCKS / 2; i++) {
         tarn_free(pool, blocks[BLOCKS / 2 + i], 64 * KIB);
         tarn_free(pool, blocks[i], 64 * KIB);
@@ -238,7 +236,7 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("memory");
     TCase *const contents = ADD_CASE(
-        suite, "contents", NULL, blocks_are_aligned_and_disjoint,
+        suite, "contents", nullptr, blocks_are_aligned_and_disjoint,
         sizes_around_each_power_of_two_fit, size_zero_is_not_null, narrow_sizes_behave_as_wide_ones,
         every_alignment_is_honoured_at_every_size, calloc_zeroes_memory_that_was_used_before,
         memdup_copies_every_byte, realloc_of_null_allocates, free_ignores_null);

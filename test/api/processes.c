@@ -22,7 +22,7 @@ enum reaction { EXITS_ON_TERM, SURVIVES_TERM };
 /* Time for a teardown that wrongly sends a signal, or does not wait, to show it. */
 enum { LINGER_MS = 100 };
 
-static _Noreturn void be_subprocess(int socket, enum reaction reaction)
+[[noreturn]] static void be_subprocess(int socket, enum reaction reaction)
 {
     REQUIRE(write(socket, "R", 1) == 1);
     sigset_t term;
@@ -31,7 +31,7 @@ static _Noreturn void be_subprocess(int socket, enum reaction reaction)
     const struct timespec linger = {.tv_nsec = LINGER_MS * 1000000L};
     for (bool is_asked = false; !is_asked;) {
         is_asked = poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 0) > 0;
-        if (sigtimedwait(&term, NULL, &linger) != SIGTERM)
+        if (sigtimedwait(&term, nullptr, &linger) != SIGTERM)
             continue;
         REQUIRE(write(socket, "T", 1) == 1);
         if (reaction == EXITS_ON_TERM)
@@ -47,7 +47,7 @@ static struct subprocess spawn(enum reaction reaction)
     sigset_t term;
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &term, NULL);
+    pthread_sigmask(SIG_BLOCK, &term, nullptr);
     const pid_t pid = fork();
     ck_assert_int_ge(pid, 0);
     if (pid == 0) {
@@ -70,14 +70,14 @@ static struct subprocess adopt(tarn_pool *pool, enum reaction reaction, tarn_pro
 static void ask_to_exit(void *data)
 {
     const struct subprocess *const subprocess = data;
-    ck_assert_int_eq(waitpid(subprocess->pid, NULL, WNOHANG), 0);
+    ck_assert_int_eq(waitpid(subprocess->pid, nullptr, WNOHANG), 0);
     ck_assert_int_eq(shutdown(subprocess->socket, SHUT_WR), 0);
 }
 
 static void require_reaped(struct subprocess subprocess, const char *expected_report)
 {
-    REQUIRE_FAILS(waitpid(subprocess.pid, NULL, WNOHANG), -1, ECHILD);
-    char report[8] = {0};
+    REQUIRE_FAILS(waitpid(subprocess.pid, nullptr, WNOHANG), -1, ECHILD);
+    char report[8] = {};
     ck_assert_int_ge(recv(subprocess.socket, report, sizeof report - 1, MSG_DONTWAIT), 0);
     ck_assert_str_eq(report, expected_report);
     close(subprocess.socket);
@@ -85,8 +85,8 @@ static void require_reaped(struct subprocess subprocess, const char *expected_re
 
 START_TEST(waiting_comes_after_the_cleanups_and_sends_nothing)
 {
-    tarn_pool *const pool = new_pool(NULL);
-    struct subprocess subprocess;
+    tarn_pool *const pool = new_pool(nullptr);
+    struct subprocess subprocess = {};
     defer(pool, ask_to_exit, &subprocess);
     subprocess = adopt(pool, SURVIVES_TERM, TARN_PROCESS_WAIT);
     tarn_pool_destroy(pool);
@@ -96,7 +96,7 @@ END_TEST
 
 START_TEST(each_ending_sends_its_signal)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const struct subprocess termed = adopt(pool, EXITS_ON_TERM, TARN_PROCESS_TERM);
     const struct subprocess spared = adopt(pool, EXITS_ON_TERM, TARN_PROCESS_TERM_THEN_KILL);
     const struct subprocess killed = adopt(new_pool(pool), SURVIVES_TERM, TARN_PROCESS_KILL);
@@ -111,7 +111,7 @@ END_TEST
 
 START_TEST(a_process_that_survives_term_is_killed)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const struct subprocess first = adopt(pool, SURVIVES_TERM, TARN_PROCESS_TERM_THEN_KILL);
     const struct subprocess second = adopt(pool, SURVIVES_TERM, TARN_PROCESS_TERM_THEN_KILL);
     tarn_pool_destroy(pool);
@@ -129,7 +129,7 @@ static void adopt_latecomer(void *pool)
 
 START_TEST(a_process_adopted_by_a_callback_is_reaped)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     defer(pool, adopt_latecomer, pool);
     tarn_pool_destroy(pool);
     require_reaped(latecomer, "T");
@@ -138,7 +138,7 @@ END_TEST
 
 START_TEST(a_process_that_was_reaped_already_is_passed_over)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct subprocess subprocess = adopt(pool, SURVIVES_TERM, (tarn_process_end)_i);
     ask_to_exit(&subprocess);
     ck_assert_int_eq(wait_for(subprocess.pid), 0);
@@ -149,7 +149,7 @@ END_TEST
 
 START_TEST(an_inherited_process_is_never_signalled)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct subprocess subprocess = adopt(pool, SURVIVES_TERM, (tarn_process_end)_i);
     const pid_t heir = fork();
     if (heir == 0) {
@@ -173,16 +173,16 @@ static void *interrupt_repeatedly(void *thread)
 {
     for (int i = 0; i < LINGER_MS; i++) {
         pthread_kill(*(pthread_t *)thread, SIGUSR1);
-        poll(NULL, 0, 1);
+        poll(nullptr, 0, 1);
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(an_interrupted_wait_goes_on)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct subprocess subprocess = adopt(pool, SURVIVES_TERM, TARN_PROCESS_WAIT);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, nullptr);
     pthread_t self = pthread_self();
     const pthread_t interrupter = start_thread(interrupt_repeatedly, &self);
     ask_to_exit(&subprocess);
@@ -197,7 +197,7 @@ static pid_t spawn_sleeper(void)
     const pid_t pid = fork();
     REQUIRE(pid >= 0);
     if (pid == 0) {
-        poll(NULL, 0, 100 * LINGER_MS);
+        poll(nullptr, 0, 100 * LINGER_MS);
         _exit(0);
     }
     return pid;
@@ -208,12 +208,12 @@ static void *destroy_when_cancelled(void *pool)
     pthread_cancel(pthread_self());
     tarn_pool_destroy(pool);
     pthread_testcancel();
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_cancellation_waits_for_the_end_of_the_processes)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const struct subprocess termed = adopt(pool, EXITS_ON_TERM, TARN_PROCESS_TERM_THEN_KILL);
     const struct subprocess killed = adopt(new_pool(pool), SURVIVES_TERM, TARN_PROCESS_KILL);
     ck_assert_ptr_eq(run_in_thread(destroy_when_cancelled, pool), PTHREAD_CANCELED);
@@ -228,7 +228,7 @@ static const int scarce_resources[] = {RLIMIT_NOFILE, RLIMIT_SIGPENDING};
 
 START_TEST(a_process_is_ended_when_the_kernel_has_nothing_to_spare)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const pid_t pid = spawn_sleeper();
     struct rlimit usual;
     ck_assert_int_eq(getrlimit(scarce_resources[_i], &usual), 0);
@@ -236,13 +236,13 @@ START_TEST(a_process_is_ended_when_the_kernel_has_nothing_to_spare)
     REQUIRE(tarn_pool_adopt_process(pool, pid, TARN_PROCESS_KILL) == 0);
     tarn_pool_destroy(pool);
     REQUIRE(setrlimit(scarce_resources[_i], &usual) == 0);
-    REQUIRE_FAILS(waitpid(pid, NULL, WNOHANG), -1, ECHILD);
+    REQUIRE_FAILS(waitpid(pid, nullptr, WNOHANG), -1, ECHILD);
 }
 END_TEST
 
 START_TEST(teardown_leaves_no_timer)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct subprocess reaped_early = adopt(pool, SURVIVES_TERM, TARN_PROCESS_KILL);
     ask_to_exit(&reaped_early);
     ck_assert_int_eq(wait_for(reaped_early.pid), 0);
@@ -261,7 +261,7 @@ enum reuse { STRANGER_SPARED, STRANGER_ENDED, CANNOT_REUSE_IDS };
 /* Runs as the first process of a namespace of its own, where it can choose the next id. */
 static enum reuse reuse_an_id(tarn_process_end how, bool is_reaped_before_adoption)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const pid_t pid = spawn_sleeper();
     REQUIRE(is_reaped_before_adoption || tarn_pool_adopt_process(pool, pid, how) == 0);
     REQUIRE(kill(pid, SIGKILL) == 0 && wait_for(pid) == -SIGKILL);
@@ -297,8 +297,9 @@ END_TEST
 /* To kill and waitpid, 0 and negative numbers mean whole groups. */
 START_TEST(bad_arguments_are_refused)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct subprocess subprocess = spawn(SURVIVES_TERM);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): it is under test */
     const tarn_process_end unknown = (tarn_process_end)(TARN_PROCESS_KILL + 1);
     REQUIRE_FAILS(tarn_pool_adopt_process(pool, 0, TARN_PROCESS_WAIT), -1, EINVAL);
     REQUIRE_FAILS(tarn_pool_adopt_process(pool, -1, TARN_PROCESS_WAIT), -1, EINVAL);
@@ -313,7 +314,7 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("processes");
     TCase *const endings =
-        ADD_CASE(suite, "endings", NULL, waiting_comes_after_the_cleanups_and_sends_nothing,
+        ADD_CASE(suite, "endings", nullptr, waiting_comes_after_the_cleanups_and_sends_nothing,
                  each_ending_sends_its_signal, a_process_that_survives_term_is_killed,
                  a_process_adopted_by_a_callback_is_reaped, an_interrupted_wait_goes_on,
                  bad_arguments_are_refused);

@@ -23,7 +23,7 @@ static void twice_in_a_row(void)
 
 static void with_others_between(void)
 {
-    tarn_pool *const others[] = {new_pool(parent), new_pool(NULL)};
+    tarn_pool *const others[] = {new_pool(parent), new_pool(nullptr)};
     tarn_pool_destroy(victim);
     tarn_pool_destroy(others[0]);
     tarn_pool_destroy(others[1]);
@@ -33,12 +33,12 @@ static void with_others_between(void)
 static void here_and_then_on_another_thread(void)
 {
     tarn_pool_destroy(victim);
-    run_in_thread(destroy_victim, NULL);
+    run_in_thread(destroy_victim, nullptr);
 }
 
 static void on_a_thread_that_exits_and_then_here(void)
 {
-    run_in_thread(destroy_victim, NULL);
+    run_in_thread(destroy_victim, nullptr);
     tarn_pool_destroy(victim);
 }
 
@@ -50,7 +50,7 @@ static void *destroy_victim_twice(void *unused)
 
 static void twice_on_another_thread(void)
 {
-    run_in_thread(destroy_victim_twice, NULL);
+    run_in_thread(destroy_victim_twice, nullptr);
 }
 
 static void *destroy_victim_and_stay(void *meeting)
@@ -58,13 +58,13 @@ static void *destroy_victim_and_stay(void *meeting)
     tarn_pool_destroy(victim);
     pthread_barrier_wait(meeting);
     pause();
-    return NULL;
+    return nullptr;
 }
 
 static void while_it_waits_in_a_backlog(void)
 {
     static pthread_barrier_t meeting;
-    pthread_barrier_init(&meeting, NULL, 2);
+    pthread_barrier_init(&meeting, nullptr, 2);
     start_thread(destroy_victim_and_stay, &meeting);
     pthread_barrier_wait(&meeting);
     tarn_pool_destroy(victim);
@@ -90,7 +90,7 @@ static void *clear_parent(void *unused)
 
 static void after_its_parents_clear_on_another_thread(void)
 {
-    run_in_thread(clear_parent, NULL);
+    run_in_thread(clear_parent, nullptr);
     tarn_pool_destroy(victim);
 }
 
@@ -162,10 +162,10 @@ enum build { BARE, ON_LOAN, WITH_EVERYTHING, BUILDS };
 
 static void make_victim(enum build build)
 {
-    parent = new_pool(NULL);
+    parent = new_pool(nullptr);
     for (size_t life = 0; life < (build == ON_LOAN ? 3U : 1U); life++) {
         tarn_pool_destroy(victim);
-        victim = new_pool_with(parent, build == WITH_EVERYTHING ? new_allocator() : NULL);
+        victim = new_pool_with(parent, build == WITH_EVERYTHING ? new_allocator() : nullptr);
         use_memory(victim, build == BARE ? 0 : 20 * KIB, 100);
     }
     if (build == WITH_EVERYTHING) {
@@ -182,7 +182,7 @@ START_TEST(a_second_destroy_stops_the_program)
     REQUIRE(pipe(ends) == 0);
     const pid_t child = fork();
     if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_CORE, &(struct rlimit){});
         dup2(ends[1], STDERR_FILENO);
         make_victim((enum build)(_i % BUILDS));
         slips[_i / BUILDS]();
@@ -203,7 +203,7 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("slips");
     /* Checked mode and the tools write reports of their own. */
-    tcase_add_loop_test(ADD_CASE(suite, "second destroy", TAG_NATIVE, NULL),
+    tcase_add_loop_test(ADD_CASE(suite, "second destroy", TAG_NATIVE, nullptr),
                         a_second_destroy_stops_the_program, 0, BUILDS * COUNT_OF(slips));
     return suite;
 }

@@ -17,7 +17,7 @@ START_TEST(a_tag_and_the_pools_memory_never_overlap)
 {
     for (size_t first = 0; first <= MAX_TAG_LENGTH; first++) {
         for (size_t second = 0; second <= MAX_TAG_LENGTH; second += 3) {
-            tarn_pool *const pool = new_pool(NULL);
+            tarn_pool *const pool = new_pool(nullptr);
             if (_i == 3) {
                 use_memory(pool, 40 * KIB, 1000);
                 tarn_pool_clear(pool);
@@ -45,7 +45,7 @@ END_TEST
 
 START_TEST(a_tag_may_be_set_from_a_part_of_itself)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     REQUIRE(tarn_pool_set_tag(pool, letters) == 0);
     for (size_t length = MAX_TAG_LENGTH; length-- > 0;) {
         REQUIRE(tarn_pool_set_tag(pool, tarn_pool_tag(pool) + 1) == 0);
@@ -58,7 +58,7 @@ END_TEST
 START_TEST(tags_count_in_limits_and_statistics)
 {
     const size_t limit_bytes = 8 * MIB;
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const top = new_pool(nullptr);
     REQUIRE(tarn_pool_set_limit(top, limit_bytes) == 0);
     const size_t start_bytes = resident_bytes();
     tarn_pool *pool;
@@ -76,7 +76,7 @@ END_TEST
 static size_t cost_of_a_pool(const char *tag, size_t used_bytes, bool is_tagged_first)
 {
     enum { POOLS = 2000 };
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const top = new_pool(nullptr);
     for (size_t i = 0; i < POOLS; i++) {
         tarn_pool *const pool = new_pool(top);
         REQUIRE(!is_tagged_first || tarn_pool_set_tag(pool, tag) == 0);
@@ -93,15 +93,15 @@ START_TEST(a_short_tag_costs_at_most_64_bytes)
 {
     for (size_t used_bytes = 0; used_bytes <= KIB; used_bytes += 80)
         ck_assert_uint_le(cost_of_a_pool(tag_of_length(15), used_bytes, _i),
-                          cost_of_a_pool(NULL, used_bytes, _i) + 64);
-    ck_assert_uint_le(cost_of_a_pool(letters, 16, true), cost_of_a_pool(NULL, 16, true) + 64);
+                          cost_of_a_pool(nullptr, used_bytes, _i) + 64);
+    ck_assert_uint_le(cost_of_a_pool(letters, 16, true), cost_of_a_pool(nullptr, 16, true) + 64);
 }
 END_TEST
 
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("tags");
-    tcase_add_loop_test(ADD_CASE(suite, "text", NULL, a_tag_may_be_set_from_a_part_of_itself),
+    tcase_add_loop_test(ADD_CASE(suite, "text", nullptr, a_tag_may_be_set_from_a_part_of_itself),
                         a_tag_and_the_pools_memory_never_overlap, 0, 4);
     tcase_add_loop_test(ADD_CASE(suite, "cost", TAG_NATIVE, tags_count_in_limits_and_statistics),
                         a_short_tag_costs_at_most_64_bytes, 0, 2);

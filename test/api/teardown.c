@@ -10,7 +10,7 @@ static tarn_cleanup *handle;
 
 static void make_pool(void)
 {
-    parent = new_pool(NULL);
+    parent = new_pool(nullptr);
     pool = new_pool(parent);
 }
 
@@ -42,7 +42,7 @@ END_TEST
 
 static void read_attachments(void *memory)
 {
-    tarn_pool *const scratch = new_pool(NULL);
+    tarn_pool *const scratch = new_pool(nullptr);
     use_memory(scratch, MIB, KIB);
     tarn_pool_destroy(scratch);
     ck_assert(is_filled(memory, 100 * KIB, 'x'));
@@ -203,7 +203,7 @@ END_TEST
 START_TEST(a_pre_cleanup_may_destroy_children_and_strangers)
 {
     tarn_pool *const child = new_pool(pool);
-    tarn_pool *const stranger = new_pool(NULL);
+    tarn_pool *const stranger = new_pool(nullptr);
     defer_note(child, "2");
     defer_note(stranger, "1");
     defer_note(new_pool(pool), "3");
@@ -215,7 +215,7 @@ END_TEST
 
 static void detach(void *child)
 {
-    ck_assert_int_eq(tarn_pool_reparent(child, NULL), 0);
+    ck_assert_int_eq(tarn_pool_reparent(child, nullptr), 0);
 }
 
 START_TEST(a_callback_may_rescue_a_child)
@@ -235,7 +235,7 @@ END_TEST
 
 static void try_to_escape(void *child)
 {
-    REQUIRE_FAILS(tarn_pool_reparent(child, NULL), -1, EBUSY);
+    REQUIRE_FAILS(tarn_pool_reparent(child, nullptr), -1, EBUSY);
     note("stayed");
 }
 
@@ -253,14 +253,14 @@ static void *use_every_tier(void *unused)
     use_memory(sibling, MIB, KIB);
     tarn_pool_destroy(sibling);
     tarn_heap_trim();
-    test_pool_stats(NULL);
+    test_pool_stats(nullptr);
     return unused;
 }
 
 static void wait_for_another_thread(void *text)
 {
-    run_in_thread(use_every_tier, NULL);
-    use_every_tier(NULL);
+    run_in_thread(use_every_tier, nullptr);
+    use_every_tier(nullptr);
     note(text);
 }
 
@@ -293,7 +293,7 @@ Suite *test_suite(void)
         no_lock_is_held_across_a_callback,
     };
     Suite *const suite = suite_create("teardown");
-    TCase *const endings = ADD_CASE(suite, "endings", NULL, NULL);
+    TCase *const endings = ADD_CASE(suite, "endings", nullptr, nullptr);
     tcase_add_checked_fixture(endings, make_pool, require_nothing_held);
     for (size_t i = 0; i < COUNT_OF(tests); i++)
         tcase_add_loop_test(endings, tests[i], 0, ENDINGS);

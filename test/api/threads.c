@@ -13,7 +13,7 @@ static _Atomic(tarn_pool *) slots[SLOTS]; /* connections on their way to another
 
 static void make_parent(void)
 {
-    parent = new_pool(NULL);
+    parent = new_pool(nullptr);
 }
 
 static void end_parent(void)
@@ -45,7 +45,7 @@ static void *serve_connections(void *server)
         if (i % 100 != 0)
             serve_and_close(connection);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void *allocate_in_parent(void *unused)
@@ -61,7 +61,7 @@ static void *allocate_in_parent(void *unused)
 
 START_TEST(threads_share_a_parent_while_another_allocates_in_it)
 {
-    const pthread_t user = start_thread(allocate_in_parent, NULL);
+    const pthread_t user = start_thread(allocate_in_parent, nullptr);
     run_in_threads(THREADS, serve_connections, parent);
     join_thread(user);
     ck_assert_uint_eq(test_pool_stats(parent).pools, 1 + THREADS * ROUNDS / 100);
@@ -91,12 +91,12 @@ static void *swap_connections(void *server)
         if (theirs)
             serve_and_close(theirs);
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(pools_are_handed_between_running_threads)
 {
-    run_in_threads(THREADS, swap_connections, _i ? parent : NULL);
+    run_in_threads(THREADS, swap_connections, _i ? parent : nullptr);
     for (size_t i = 0; i < SLOTS; i++)
         serve_and_close(slots[i]);
     ck_assert_uint_eq(cleanups_run, THREADS * ROUNDS);
@@ -116,7 +116,7 @@ static void *make_family(void *server)
 
 START_TEST(a_pool_outlives_the_thread_that_made_it)
 {
-    tarn_pool *const middle = run_in_thread(make_family, _i ? parent : NULL);
+    tarn_pool *const middle = run_in_thread(make_family, _i ? parent : nullptr);
     tarn_pool *const pool = tarn_pool_parent(middle);
     use_memory(pool, MIB, 100);
     ck_assert_int_eq(tarn_pool_reparent(middle, parent), 0);
@@ -158,8 +158,8 @@ static void *make_children(void *unused)
 
 START_TEST(each_threads_children_die_newest_first)
 {
-    run_in_threads(THREADS - 1, make_children, NULL);
-    make_children(NULL);
+    run_in_threads(THREADS - 1, make_children, nullptr);
+    make_children(nullptr);
     tarn_pool_clear(parent);
     ck_assert_uint_eq(cleanups_run, THREADS * 1000);
 }
@@ -212,7 +212,7 @@ static void *tune_until_stopped(void *allocator)
         REQUIRE(test_pool_stats(parent).pools >= 2 && test_heap_stats().held_bytes > 0);
         usleep(200);
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(the_heap_can_be_tuned_while_threads_run)
@@ -235,7 +235,7 @@ END_TEST
 static size_t count_threads(void)
 {
     DIR *const tasks = opendir("/proc/self/task");
-    REQUIRE(tasks != NULL);
+    REQUIRE(tasks != nullptr);
     size_t count = 0;
     for (const struct dirent *entry; (entry = readdir(tasks));)
         count += entry->d_name[0] != '.';
@@ -256,7 +256,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("threads");
-    TCase *const moving = ADD_CASE(suite, "moving", NULL, each_threads_children_die_newest_first);
+    TCase *const moving =
+        ADD_CASE(suite, "moving", nullptr, each_threads_children_die_newest_first);
     tcase_add_loop_test(moving, a_pool_outlives_the_thread_that_made_it, 0, 2);
     TCase *const sharing =
         ADD_CASE(suite, "sharing", TAG_SLOW, threads_share_a_parent_while_another_allocates_in_it,

@@ -19,7 +19,7 @@ static long resident_bytes(void)
     if (!sizes || !fgets(line, sizeof line, sizes) || !(second_field = strchr(line, ' ')))
         abort();
     fclose(sizes);
-    return strtol(second_field, NULL, 0) * getpagesize();
+    return strtol(second_field, nullptr, 0) * getpagesize();
 }
 
 /* Twice, since memory that was needed only once is not worth keeping. */
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
     /* At a fixed address, this gives the program a stub that the loader finds first. */
     void *(*volatile allocate)(apr_pool_t *, apr_size_t) = apr_palloc;
     apr_pool_t *pool;
-    if (apr_initialize() != APR_SUCCESS || apr_pool_create(&pool, NULL) != APR_SUCCESS)
+    if (apr_initialize() != APR_SUCCESS || apr_pool_create(&pool, nullptr) != APR_SUCCESS)
         return EXIT_FAILURE;
     apr_pool_tag(pool, "client");
     volatile char *const text = allocate(pool, TEXT_BYTES);

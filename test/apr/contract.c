@@ -14,8 +14,8 @@ START_TEST(the_global_pool_is_the_parent_of_roots)
     ck_assert_ptr_eq(apr_allocator_owner_get(apr_pool_allocator_get(child)), global);
     ck_assert_ptr_nonnull(apr_allocator_mutex_get(apr_pool_allocator_get(global)));
     ck_assert(apr_pool_is_ancestor(global, child) && apr_pool_is_ancestor(child, child));
-    ck_assert(apr_pool_is_ancestor(NULL, child));
-    ck_assert(!apr_pool_is_ancestor(child, root) && !apr_pool_is_ancestor(child, NULL));
+    ck_assert(apr_pool_is_ancestor(nullptr, child));
+    ck_assert(!apr_pool_is_ancestor(child, root) && !apr_pool_is_ancestor(child, nullptr));
 }
 END_TEST
 
@@ -36,7 +36,7 @@ START_TEST(initialisation_is_counted_and_can_start_again)
     apr_allocator_destroy(allocator);
 
     ck_assert_int_eq(apr_pool_initialize(), APR_SUCCESS);
-    defer(child_of(NULL), 'b');
+    defer(child_of(nullptr), 'b');
     apr_pool_terminate();
     ck_assert_str_eq(take_log(), "b");
 }
@@ -70,12 +70,12 @@ END_TEST
 START_TEST(the_old_and_debug_names_work)
 {
     apr_pool_t *pools[4];
-    ck_assert(!apr_pool_create_ex_debug(&pools[0], root, note_abort, NULL, "here"));
-    ck_assert(!apr_pool_create_unmanaged_ex_debug(&pools[1], note_abort, NULL, "here"));
-    ck_assert(!apr_pool_create_core_ex_debug(&pools[2], note_abort, NULL, "here"));
-    ck_assert(!apr_pool_create_core_ex(&pools[3], note_abort, NULL));
+    ck_assert(!apr_pool_create_ex_debug(&pools[0], root, note_abort, nullptr, "here"));
+    ck_assert(!apr_pool_create_unmanaged_ex_debug(&pools[1], note_abort, nullptr, "here"));
+    ck_assert(!apr_pool_create_core_ex_debug(&pools[2], note_abort, nullptr, "here"));
+    ck_assert(!apr_pool_create_core_ex(&pools[3], note_abort, nullptr));
     for (size_t i = 0; i < 4; i++) {
-        ck_assert_ptr_eq(apr_pool_parent_get(pools[i]), i == 0 ? root : NULL);
+        ck_assert_ptr_eq(apr_pool_parent_get(pools[i]), i == 0 ? root : nullptr);
         ck_assert(apr_pool_abort_get(pools[i]) == note_abort);
         memset(apr_palloc_debug(pools[i], 8, "here"), 1, 8);
         defer(pools[i], 'a');
@@ -100,12 +100,12 @@ START_TEST(user_data_is_per_pool_and_goes_at_a_clear)
     char key[] = "one";
     apr_pool_userdata_set(letter('a'), key, note, root);
     key[0] = 'x';
-    apr_pool_userdata_setn(letter('b'), "two", NULL, root);
+    apr_pool_userdata_setn(letter('b'), "two", nullptr, root);
     ck_assert_ptr_eq(data_of(root, "one"), letter('a'));
     ck_assert_ptr_null(data_of(child_of(root), "one"));
 
     apr_pool_userdata_setn(letter('c'), "one", note, root);
-    apr_pool_userdata_set(NULL, "two", NULL, root);
+    apr_pool_userdata_set(nullptr, "two", nullptr, root);
     ck_assert_ptr_eq(data_of(root, "one"), letter('c'));
     ck_assert_ptr_null(data_of(root, "two"));
 
@@ -133,12 +133,12 @@ static void *make_children(apr_thread_t *thread, void *data)
     (void)data;
     for (int i = 0; i < CHILDREN_PER_THREAD; i++) {
         apr_pool_t *const pool = i % 3 ? child_of(shared_parent) : owner_under(shared_parent, 0);
-        apr_pool_cleanup_register(pool, NULL, count, apr_pool_cleanup_null);
+        apr_pool_cleanup_register(pool, nullptr, count, apr_pool_cleanup_null);
         if (i % 2)
             apr_pool_destroy(pool);
     }
     apr_thread_exit(thread, APR_SUCCESS);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(threads_share_a_parent_whose_allocator_has_a_mutex)
@@ -147,11 +147,11 @@ START_TEST(threads_share_a_parent_whose_allocator_has_a_mutex)
     cleanups_run = 0;
     apr_thread_t *threads[THREAD_COUNT];
     for (size_t i = 0; i < THREAD_COUNT; i++)
-        ck_assert(!apr_thread_create(&threads[i], NULL, make_children, NULL, root));
+        ck_assert(!apr_thread_create(&threads[i], nullptr, make_children, nullptr, root));
     for (int i = 0; i < CHILDREN_PER_THREAD; i++)
         memset(apr_palloc(shared_parent, 100), 1, 100);
     for (size_t i = 0; i < THREAD_COUNT; i++)
-        ck_assert(!apr_thread_join(&(apr_status_t){0}, threads[i]));
+        ck_assert(!apr_thread_join(&(apr_status_t){}, threads[i]));
     ck_assert_int_eq(cleanups_run, THREAD_COUNT * CHILDREN_PER_THREAD / 2);
     apr_terminate();
     ck_assert_int_eq(cleanups_run, THREAD_COUNT * CHILDREN_PER_THREAD);
@@ -165,12 +165,13 @@ static void *swap_roots(apr_thread_t *thread, void *place)
     for (int i = 0; i < CHILDREN_PER_THREAD; i++) {
         apr_allocator_t *const allocator = apr_pool_allocator_get(root);
         apr_pool_t *pool;
-        if (apr_pool_create_unmanaged_ex(&pool, NULL, i % 2 ? allocator : NULL) != APR_SUCCESS)
+        if (apr_pool_create_unmanaged_ex(&pool, nullptr, i % 2 ? allocator : nullptr) !=
+            APR_SUCCESS)
             ck_abort_msg("no pool");
-        apr_pool_cleanup_register(pool, NULL, count, apr_pool_cleanup_null);
+        apr_pool_cleanup_register(pool, nullptr, count, apr_pool_cleanup_null);
         apr_pool_destroy(atomic_exchange((apr_pool_t * _Atomic *)place, pool));
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(any_thread_may_destroy_an_unmanaged_pool)
@@ -179,9 +180,9 @@ START_TEST(any_thread_may_destroy_an_unmanaged_pool)
     cleanups_run = 0;
     apr_thread_t *threads[THREAD_COUNT];
     for (size_t i = 0; i < THREAD_COUNT; i++)
-        ck_assert(!apr_thread_create(&threads[i], NULL, swap_roots, (void *)&place, root));
+        ck_assert(!apr_thread_create(&threads[i], nullptr, swap_roots, (void *)&place, root));
     for (size_t i = 0; i < THREAD_COUNT; i++)
-        ck_assert(!apr_thread_join(&(apr_status_t){0}, threads[i]));
+        ck_assert(!apr_thread_join(&(apr_status_t){}, threads[i]));
     apr_pool_destroy(place);
     ck_assert_int_eq(cleanups_run, THREAD_COUNT * CHILDREN_PER_THREAD);
 }
@@ -191,7 +192,7 @@ static void *make_one_child(apr_thread_t *thread, void *name)
 {
     (void)thread;
     defer(child_of(shared_parent), (char)(uintptr_t)name);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(children_of_different_threads_die_newest_first)
@@ -199,8 +200,8 @@ START_TEST(children_of_different_threads_die_newest_first)
     shared_parent = child_of(root);
     for (const char *name = "ace"; *name; name++) {
         apr_thread_t *thread;
-        ck_assert(!apr_thread_create(&thread, NULL, make_one_child, letter(*name), root));
-        ck_assert(!apr_thread_join(&(apr_status_t){0}, thread));
+        ck_assert(!apr_thread_create(&thread, nullptr, make_one_child, letter(*name), root));
+        ck_assert(!apr_thread_join(&(apr_status_t){}, thread));
         defer(child_of(shared_parent), (char)(*name + 1));
     }
     apr_pool_destroy(shared_parent);

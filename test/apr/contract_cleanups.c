@@ -82,7 +82,7 @@ START_TEST(a_cleanup_may_clear_its_own_pool)
 {
     defer(root, 'a');
     pad(root, _i);
-    apr_pool_cleanup_kill(root, NULL, note);
+    apr_pool_cleanup_kill(root, nullptr, note);
     apr_pool_cleanup_register(root, root, clear_own_pool, apr_pool_cleanup_null);
     apr_pool_destroy(root);
     ck_assert_str_eq(take_log(), "ab");
@@ -118,11 +118,11 @@ END_TEST
 
 START_TEST(a_null_pool_has_no_cleanups)
 {
-    defer(NULL, 'a');
-    defer_pre(NULL, 'a');
-    apr_pool_cleanup_kill(NULL, letter('a'), note);
-    apr_pool_child_cleanup_set(NULL, letter('a'), note, note);
-    ck_assert_int_eq(apr_pool_cleanup_run(NULL, letter('b'), note), 'b');
+    defer(nullptr, 'a');
+    defer_pre(nullptr, 'a');
+    apr_pool_cleanup_kill(nullptr, letter('a'), note);
+    apr_pool_child_cleanup_set(nullptr, letter('a'), note, note);
+    ck_assert_int_eq(apr_pool_cleanup_run(nullptr, letter('b'), note), 'b');
     apr_terminate();
     ck_assert_str_eq(take_log(), "b");
 }

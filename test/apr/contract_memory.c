@@ -17,7 +17,7 @@ START_TEST(allocations_are_aligned_and_apart)
         blocks[size] = apr_palloc(root, size);
         ck_assert(blocks[size] && (uintptr_t)blocks[size] % 8 == 0);
         memset(blocks[size], (int)size, size);
-        apr_pool_cleanup_register(root, NULL, apr_pool_cleanup_null, apr_pool_cleanup_null);
+        apr_pool_cleanup_register(root, nullptr, apr_pool_cleanup_null, apr_pool_cleanup_null);
     }
     for (size_t size = 1; size < COUNT; size++)
         ck_assert(blocks[size][0] == size % 256 && blocks[size][size - 1] == size % 256);
@@ -65,11 +65,11 @@ END_TEST
 START_TEST(node_sizes_include_the_header_and_are_two_pages_at_least)
 {
     const size_t largest_in_two_pages = 2 * PAGE_BYTES - APR_MEMNODE_T_SIZE;
-    ck_assert_uint_eq(apr_allocator_align(NULL, 0), 2 * PAGE_BYTES);
-    ck_assert_uint_eq(apr_allocator_align(NULL, largest_in_two_pages), 2 * PAGE_BYTES);
-    ck_assert_uint_eq(apr_allocator_align(NULL, largest_in_two_pages + 1), 3 * PAGE_BYTES);
-    ck_assert_uint_eq(apr_allocator_align(NULL, SIZE_MAX), 0);
-    ck_assert_uint_eq(apr_allocator_align(NULL, SIZE_MAX - APR_MEMNODE_T_SIZE), 0);
+    ck_assert_uint_eq(apr_allocator_align(nullptr, 0), 2 * PAGE_BYTES);
+    ck_assert_uint_eq(apr_allocator_align(nullptr, largest_in_two_pages), 2 * PAGE_BYTES);
+    ck_assert_uint_eq(apr_allocator_align(nullptr, largest_in_two_pages + 1), 3 * PAGE_BYTES);
+    ck_assert_uint_eq(apr_allocator_align(nullptr, SIZE_MAX), 0);
+    ck_assert_uint_eq(apr_allocator_align(nullptr, SIZE_MAX - APR_MEMNODE_T_SIZE), 0);
 }
 END_TEST
 
@@ -78,7 +78,7 @@ START_TEST(nodes_have_the_public_layout_and_go_back_as_a_chain)
     apr_allocator_t *const allocator = apr_pool_allocator_get(owner_under(root, false));
     apr_allocator_max_free_set(allocator, (size_t)_i);
     for (int round = 0; round < 3; round++) {
-        apr_memnode_t *chain = NULL;
+        apr_memnode_t *chain = nullptr;
         for (size_t size = 1; size < 2000000; size = size * 3 + 1) {
             apr_memnode_t *const node = apr_allocator_alloc(allocator, size);
             const size_t bytes = (size_t)(node->endp - (char *)node);
@@ -98,7 +98,7 @@ END_TEST
 
 static apr_status_t disown(void *allocator)
 {
-    apr_allocator_owner_set(allocator, NULL);
+    apr_allocator_owner_set(allocator, nullptr);
     return APR_SUCCESS;
 }
 
@@ -110,7 +110,7 @@ START_TEST(an_allocator_with_no_owner_at_the_end_outlives_its_pool)
     apr_pool_destroy(pool);
     ck_assert_ptr_ne(apr_pool_allocator_get(owner_under(root, false)), allocator);
 
-    ck_assert_int_eq(apr_pool_create_ex(&pool, root, NULL, allocator), APR_SUCCESS);
+    ck_assert_int_eq(apr_pool_create_ex(&pool, root, nullptr, allocator), APR_SUCCESS);
     ck_assert_ptr_eq(apr_pool_allocator_get(child_of(pool)), allocator);
     ck_assert_ptr_null(apr_allocator_owner_get(allocator));
     apr_pool_destroy(pool);

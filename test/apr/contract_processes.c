@@ -42,7 +42,7 @@ static void start(struct subprocess *subprocess, enum manner manner)
         own_socket = sockets[1];
         own_manner = manner;
         sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART},
-                  NULL);
+                  nullptr);
         if (write(own_socket, "R", 1) != 1)
             _exit(1);
         /* ThreadSanitizer holds a signal back until the call that it interrupted returns. */
@@ -57,7 +57,7 @@ static void start(struct subprocess *subprocess, enum manner manner)
 static void assert_reaped(const struct subprocess *subprocess, ssize_t term_count)
 {
     char bytes[8];
-    ck_assert(waitpid(subprocess->process.pid, NULL, WNOHANG) == -1 && errno == ECHILD);
+    ck_assert(waitpid(subprocess->process.pid, nullptr, WNOHANG) == -1 && errno == ECHILD);
     ck_assert_int_eq(read(subprocess->socket, bytes, sizeof bytes), term_count);
 }
 
@@ -69,7 +69,7 @@ static apr_status_t hang_up(void *subprocess)
 static void assert_running_and_end(struct subprocess *subprocess)
 {
     int status;
-    ck_assert_int_eq(waitpid(subprocess->process.pid, NULL, WNOHANG), 0);
+    ck_assert_int_eq(waitpid(subprocess->process.pid, nullptr, WNOHANG), 0);
     hang_up(subprocess);
     ck_assert_int_eq(waitpid(subprocess->process.pid, &status, 0), subprocess->process.pid);
     ck_assert(WIFEXITED(status));
@@ -135,7 +135,7 @@ START_TEST(the_child_of_a_fork_spares_the_processes_of_its_parent)
         apr_pool_destroy(root);
         _exit(0);
     }
-    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    ck_assert_int_eq(waitpid(child, nullptr, 0), child);
     assert_running_and_end(&spared);
     apr_pool_clear(root);
 }

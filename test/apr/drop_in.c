@@ -40,7 +40,7 @@ static void register_many(apr_pool_t *pool, size_t total)
 
 START_TEST(both_interfaces_use_one_heap)
 {
-    tarn_pool *const native = tarn_pool_create(NULL);
+    tarn_pool *const native = tarn_pool_create(nullptr);
     const size_t before = held_bytes();
     const void *const from_apr = apr_palloc(root, MIB);
     const void *const from_tarn = tarn_alloc(native, MIB);
@@ -136,10 +136,10 @@ static void serve_connection(apr_pool_t *parent)
     apr_pool_t *const request = child_of(connection);
     apr_allocator_t *const allocator = apr_pool_allocator_get(connection);
     apr_pool_tag(request, "request");
-    apr_pool_pre_cleanup_register(request, NULL, apr_pool_cleanup_null);
+    apr_pool_pre_cleanup_register(request, nullptr, apr_pool_cleanup_null);
     for (uintptr_t i = 0; i < LONG_LIST_RECORDS; i++)
         apr_pool_cleanup_register(request, (void *)i, apr_pool_cleanup_null, apr_pool_cleanup_null);
-    apr_pool_cleanup_kill(request, NULL, apr_pool_cleanup_null);
+    apr_pool_cleanup_kill(request, nullptr, apr_pool_cleanup_null);
     apr_psprintf(request, "%9000d", 0);
     apr_allocator_free(allocator, apr_allocator_alloc(allocator, 1));
     apr_pool_clear(request);
@@ -174,11 +174,11 @@ START_TEST(exhaustion_is_reported_and_survived)
     }
 
     ck_assert(apr_pool_create(&pool, root) == APR_ENOMEM && !pool);
-    ck_assert(apr_pool_create_unmanaged_ex(&pool, note_abort, NULL) == APR_ENOMEM && !pool);
+    ck_assert(apr_pool_create_unmanaged_ex(&pool, note_abort, nullptr) == APR_ENOMEM && !pool);
     ck_assert_ptr_null(apr_psprintf(root, "%100000d", 0));
     ck_assert_str_eq(take_log(), "!!!");
     apr_pool_tag(root, "no room");
-    apr_pool_cleanup_kill(root, NULL, count);
+    apr_pool_cleanup_kill(root, nullptr, count);
     ck_assert_str_eq(take_log(), "");
 
     calls = 0;
@@ -194,7 +194,7 @@ static void run_in_child(void (*body)(int round), int round)
 {
     const pid_t child = fork();
     if (child == 0) {
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = SIG_DFL}, nullptr);
         alarm(HANG_SECONDS);
         calls = 0;
         body(round);
@@ -210,13 +210,13 @@ static void *serve_until_stopped(void *parent)
 {
     while (!should_stop)
         serve_connection(parent);
-    return NULL;
+    return nullptr;
 }
 
 static void prepare_for_exec(int round)
 {
     (void)round;
-    apr_pool_cleanup_kill(root, NULL, count);
+    apr_pool_cleanup_kill(root, nullptr, count);
     apr_pool_cleanup_for_exec();
     _exit(calls != 99);
 }
@@ -227,12 +227,12 @@ START_TEST(a_fork_can_walk_the_pools_of_busy_threads)
     register_many(root, 100);
     should_stop = false;
     for (size_t i = 0; i < 3; i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, serve_until_stopped, root), 0);
+        ck_assert_int_eq(pthread_create(&threads[i], nullptr, serve_until_stopped, root), 0);
     for (int round = 0; round < 200; round++)
         run_in_child(prepare_for_exec, round);
     should_stop = true;
     for (size_t i = 0; i < 3; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
 }
 END_TEST
 
@@ -250,10 +250,11 @@ static void serve_until_signalled(int round)
     doomed = owner_under(root, round % 2);
     register_many(doomed, 100);
     timer_t timer;
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = destroy_and_exit}, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = destroy_and_exit}, nullptr);
     timer_create(CLOCK_MONOTONIC,
                  &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM}, &timer);
-    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100000 + round * 211}, NULL);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100000 + round * 211},
+                  nullptr);
     serve_until_stopped(doomed);
 }
 
@@ -269,7 +270,7 @@ END_TEST
 START_TEST(text_that_fills_the_window_writes_nothing_past_it)
 {
     struct tarn_pool_head *const head = TARN_HEAD(child_of(root));
-    void *guard = NULL;
+    void *guard = nullptr;
     ck_assert(tarn_head_take_packed(head, TARN_ALIGNMENT_BYTES, &guard));
     *(char *)guard = '#';
     const size_t length = tarn_head_room(head) - 1 + (size_t)_i;
@@ -283,7 +284,7 @@ static void *destroy_when_cancelled(void *pool)
     pthread_cancel(pthread_self());
     apr_pool_destroy(pool);
     pthread_testcancel();
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_cancellation_waits_for_the_end_of_a_subprocess)
@@ -296,10 +297,10 @@ START_TEST(a_cancellation_waits_for_the_end_of_a_subprocess)
     apr_pool_note_subprocess(pool, &process, APR_KILL_ALWAYS);
     pthread_t thread;
     void *result;
-    ck_assert_int_eq(pthread_create(&thread, NULL, destroy_when_cancelled, pool), 0);
+    ck_assert_int_eq(pthread_create(&thread, nullptr, destroy_when_cancelled, pool), 0);
     ck_assert_int_eq(pthread_join(thread, &result), 0);
     ck_assert_ptr_eq(result, PTHREAD_CANCELED);
-    ck_assert_int_eq(waitpid(process.pid, NULL, WNOHANG), -1);
+    ck_assert_int_eq(waitpid(process.pid, nullptr, WNOHANG), -1);
 }
 END_TEST
 

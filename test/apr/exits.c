@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -46,8 +45,8 @@ static void end_with_stderr_locked(void)
 {
     pthread_barrier_t barrier;
     pthread_t thread;
-    if (pthread_barrier_init(&barrier, NULL, 2) != 0 ||
-        pthread_create(&thread, NULL, hold_stderr, &barrier) != 0)
+    if (pthread_barrier_init(&barrier, nullptr, 2) != 0 ||
+        pthread_create(&thread, nullptr, hold_stderr, &barrier) != 0)
         abort();
     pthread_barrier_wait(&barrier);
     end(0);
@@ -56,7 +55,7 @@ static void end_with_stderr_locked(void)
 static void end_amid_pool_calls(apr_pool_t *parent)
 {
     signal(SIGALRM, end);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = DELAY_US}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = DELAY_US}, nullptr);
     for (apr_pool_t *pool; apr_pool_create(&pool, parent) == APR_SUCCESS; apr_pool_destroy(pool))
         apr_palloc(pool, SIGNAL_STACK_BYTES);
 }
@@ -77,14 +76,15 @@ static void end_with_stderr_on_pipe(bool is_broken)
 static void end_on_signal_stack(void)
 {
     static char stack[SIGNAL_STACK_BYTES];
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = end, .sa_flags = SA_ONSTACK}, NULL);
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, nullptr);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = end, .sa_flags = SA_ONSTACK}, nullptr);
     raise(SIGTERM);
 }
 
 static void end_after_vfork(void)
 {
-    if (vfork() == 0) /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is under test */
+    /* NOLINTNEXTLINE(*.vfork, bugprone-unsafe-functions, cert-msc*): it is under test */
+    if (vfork() == 0)
         _exit(0);
     end(0);
 }
@@ -95,19 +95,19 @@ static void end_after_running(char **command)
     for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
         close(descriptor);
     pid_t child;
-    if (posix_spawn(&child, command[0], NULL, NULL, command, environ) != 0)
+    if (posix_spawn(&child, command[0], nullptr, nullptr, command, environ) != 0)
         abort();
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     end(0);
 }
 
 int main(int argc, char **argv)
 {
-    apr_pool_t *pool = NULL;
+    apr_pool_t *pool = nullptr;
     if (argc < 2 || apr_initialize() != APR_SUCCESS)
         return EXIT_FAILURE;
     for (int i = 0; i < TAGS; i++) {
-        if (apr_pool_create(&pool, NULL) != APR_SUCCESS)
+        if (apr_pool_create(&pool, nullptr) != APR_SUCCESS)
             return EXIT_FAILURE;
         apr_pool_tag(pool, apr_itoa(pool, i));
     }

@@ -15,7 +15,7 @@ static size_t log_length;
 static void set_up(void)
 {
     ck_assert_int_eq(apr_initialize(), APR_SUCCESS);
-    root = child_of(NULL);
+    root = child_of(nullptr);
     log_length = 0;
 }
 
@@ -54,9 +54,9 @@ apr_pool_t *owner_under(apr_pool_t *parent, bool is_shared)
 {
     apr_allocator_t *allocator;
     apr_pool_t *pool;
-    apr_thread_mutex_t *mutex = NULL;
+    apr_thread_mutex_t *mutex = nullptr;
     if (apr_allocator_create(&allocator) != APR_SUCCESS ||
-        apr_pool_create_ex(&pool, parent, NULL, allocator) != APR_SUCCESS ||
+        apr_pool_create_ex(&pool, parent, nullptr, allocator) != APR_SUCCESS ||
         (is_shared && apr_thread_mutex_create(&mutex, APR_THREAD_MUTEX_DEFAULT, pool)))
         ck_abort_msg("no pool with an allocator");
     apr_allocator_owner_set(allocator, pool);

@@ -8,7 +8,6 @@
 #include <apr_general.h>
 #include <apr_pools.h>
 #include <apr_strings.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* A child of the global pool, new for each test. */

@@ -35,7 +35,7 @@ static void use(apr_pool_t *pool, size_t pieces)
 
 static void burst_of_nodes(apr_allocator_t *allocator)
 {
-    apr_memnode_t *chain = NULL;
+    apr_memnode_t *chain = nullptr;
     for (size_t i = 0; i < PIECES; i++) {
         apr_memnode_t *const node = apr_allocator_alloc(allocator, PIECE_BYTES);
         memset(node->first_avail, 1, PIECE_BYTES);
@@ -150,9 +150,9 @@ START_TEST(a_long_life_does_not_lift_the_limits)
         apr_pool_t *const pool = round % 2 ? lasting : child_of(root);
         for (uintptr_t i = 0; i < round % 500; i++) {
             apr_pool_cleanup_register(pool, pool, apr_pool_cleanup_null, apr_pool_cleanup_null);
-            apr_pool_userdata_set(pool, apr_psprintf(pool, "%u", (unsigned)i % 50), NULL, pool);
+            apr_pool_userdata_set(pool, apr_psprintf(pool, "%u", (unsigned)i % 50), nullptr, pool);
         }
-        apr_pool_cleanup_kill(pool, NULL, apr_pool_cleanup_null);
+        apr_pool_cleanup_kill(pool, nullptr, apr_pool_cleanup_null);
         (pool == lasting ? apr_pool_clear : apr_pool_destroy)(pool);
     }
     ck_assert_uint_le(tarn_heap_max_free(), 512 * KIB);

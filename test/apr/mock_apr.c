@@ -11,7 +11,7 @@ apr_status_t apr_pool_initialize(void)
 
 void *apr_palloc(apr_pool_t *p, apr_size_t size)
 {
-    return NULL;
+    return nullptr;
 }
 
 void apr_pool_cleanup_register(apr_pool_t *p, const void *data,
@@ -31,7 +31,7 @@ int apr_vformatter(int (*flush_func)(apr_vformatter_buff_t *b), apr_vformatter_b
 void apr_terminate(void)
 {
     apr_pool_t *pool;
-    if (apr_pool_create(&pool, NULL) == APR_SUCCESS) {
+    if (apr_pool_create(&pool, nullptr) == APR_SUCCESS) {
         apr_pool_tag(pool, "mock");
         apr_pool_cleanup_run(pool, pool, apr_pool_cleanup_null);
     }
@@ -44,7 +44,7 @@ apr_status_t apr_initialize(void)
 {
     const apr_status_t status = apr_pool_initialize();
     apr_pool_t *pool;
-    if (status != APR_SUCCESS || apr_pool_create(&pool, NULL) != APR_SUCCESS)
+    if (status != APR_SUCCESS || apr_pool_create(&pool, nullptr) != APR_SUCCESS)
         return APR_EGENERAL;
 #ifdef CALL_DEBUG_FORM
     apr_palloc_debug(pool, 1, __FILE__);

@@ -4,13 +4,13 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-int plugin_main(void);
+int plugin_main(void); /* NOLINT(misc-use-internal-linkage): dlsym finds it */
 
 /* Prints which files provide a pool function and another of APR's. */
 int plugin_main(void)
 {
     apr_pool_t *pool;
-    if (apr_initialize() != APR_SUCCESS || apr_pool_create(&pool, NULL) != APR_SUCCESS)
+    if (apr_initialize() != APR_SUCCESS || apr_pool_create(&pool, nullptr) != APR_SUCCESS)
         return 1;
     const uintptr_t functions[] = {(uintptr_t)apr_pool_clear, (uintptr_t)apr_pstrdup};
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {

@@ -5,7 +5,6 @@
 #include <apr_general.h>
 #include <apr_pools.h>
 #include <apr_strings.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,7 +93,7 @@ static apr_status_t killing_child_function(void *data)
 /* Children that are left were made too late, and nothing may use them again. */
 static void vacate(struct slot *slot)
 {
-    *slot = (struct slot){0};
+    *slot = (struct slot){};
     for (size_t i = 0; i < SLOT_COUNT; i++)
         if (slots[i].parent == slot)
             vacate(&slots[i]);
@@ -113,10 +112,10 @@ static apr_status_t last(void *data)
 static void create(struct slot *slot)
 {
     struct slot *const parent = &slots[random_below(SLOT_COUNT)];
-    apr_allocator_t *allocator = NULL;
-    slot->parent = parent->pool ? parent : NULL;
+    apr_allocator_t *allocator = nullptr;
+    slot->parent = parent->pool ? parent : nullptr;
     if ((random_below(4) == 0 && apr_allocator_create(&allocator) != APR_SUCCESS) ||
-        apr_pool_create_ex(&slot->pool, parent->pool, NULL, allocator) != APR_SUCCESS)
+        apr_pool_create_ex(&slot->pool, parent->pool, nullptr, allocator) != APR_SUCCESS)
         abort();
     if (allocator)
         apr_allocator_owner_set(allocator, slot->pool);
@@ -143,7 +142,7 @@ static void clear(struct slot *slot)
     slot->clears_running++;
     apr_pool_clear(slot->pool);
     slot->clears_running--;
-    slot->text = NULL;
+    slot->text = nullptr;
     apr_pool_cleanup_register(slot->pool, slot, last, apr_pool_cleanup_null);
 }
 
@@ -200,7 +199,7 @@ static void use_data(struct slot *slot)
     apr_pool_userdata_get(&data, key, slot->pool);
     printf("data %s is %zu\n", key, (size_t)(uintptr_t)data);
     data = random_data(slot);
-    apr_pool_userdata_set(data, key, random_below(2) ? quiet : NULL, slot->pool);
+    apr_pool_userdata_set(data, key, random_below(2) ? quiet : nullptr, slot->pool);
 }
 
 static void allocate(struct slot *slot)
@@ -248,7 +247,7 @@ static void run_seed(unsigned long seed)
     if (seed % 2) {
         apr_pool_cleanup_for_exec();
         for (size_t i = 0; i < SLOT_COUNT; i++)
-            slots[i].text = NULL;
+            slots[i].text = nullptr;
     }
     apr_terminate();
 }
@@ -259,8 +258,8 @@ int main(int argc, char **argv)
         fputs("Usage: sequences FIRST_SEED COUNT\n", stderr);
         return EXIT_FAILURE;
     }
-    const unsigned long first = strtoul(argv[1], NULL, 0);
-    for (unsigned long seed = first; seed < first + strtoul(argv[2], NULL, 0); seed++)
+    const unsigned long first = strtoul(argv[1], nullptr, 0);
+    for (unsigned long seed = first; seed < first + strtoul(argv[2], nullptr, 0); seed++)
         run_seed(seed);
     return EXIT_SUCCESS;
 }

@@ -30,7 +30,7 @@ static struct outcome outcome_of(const struct misuse *misuse)
     ck_assert_ptr_nonnull(errors);
     const pid_t child = fork();
     if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_CORE, &(struct rlimit){});
         dup2(fileno(errors), STDERR_FILENO);
         run_misuse(misuse);
     }
@@ -51,7 +51,7 @@ START_TEST(a_misuse_aborts_and_names_the_pool)
 {
     const struct misuse *const misuse = &misuses[_i];
     const struct outcome outcome = outcome_of(misuse);
-    ck_assert_msg(outcome.has_aborted == (misuse->report != NULL), "%s: %.300s", misuse->name,
+    ck_assert_msg(outcome.has_aborted == (misuse->report != nullptr), "%s: %.300s", misuse->name,
                   outcome.output);
     if (misuse->report) {
         assert_says(&outcome, misuse->report);
@@ -107,11 +107,11 @@ END_TEST
 
 START_TEST(lifetimes_that_nest_are_accepted)
 {
-    tarn_pool *const root = tarn_pool_create(NULL);
+    tarn_pool *const root = tarn_pool_create(nullptr);
     tarn_pool *const leaf = tarn_pool_create(tarn_pool_create(root));
     tarn_memnode *const node = tarn_allocator_alloc(tarn_allocator_default(), 1);
     const void *const addresses[] = {
-        root, leaf, tarn_alloc(root, MIB), tarn_memnode_data(node), &root, "", NULL};
+        root, leaf, tarn_alloc(root, MIB), tarn_memnode_data(node), &root, "", nullptr};
     for (size_t i = 0; i < sizeof addresses / sizeof *addresses; i++)
         tarn_check_lifetime(leaf, addresses[i]);
     ck_assert(tarn_pool_covers(root, leaf));
@@ -121,7 +121,7 @@ END_TEST
 /* APR's memnodes give the program the word in which a pool's nodes name their owner. */
 START_TEST(a_raw_node_belongs_to_no_pool_whatever_it_holds)
 {
-    tarn_pool *const root = tarn_pool_create(NULL);
+    tarn_pool *const root = tarn_pool_create(nullptr);
     tarn_memnode *const node = tarn_allocator_alloc(tarn_allocator_default(), 1);
     void *const words[] = {tarn_pool_create(root), tarn_memnode_data(node), (void *)&root};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
@@ -141,7 +141,7 @@ static tarn_pool_stats stats_of(const tarn_pool *pool)
 
 START_TEST(allocations_are_counted_until_a_clear)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     tarn_alloc(pool, KIB);
     tarn_calloc(pool, 2, KIB);
     tarn_alloc(tarn_pool_create(pool), MIB);
@@ -162,7 +162,7 @@ static tarn_heap_stats heap_stats(void)
 START_TEST(the_quarantine_is_bounded_and_a_trim_empties_it)
 {
     for (int i = 0; i < 30000; i++) {
-        tarn_pool *const pool = tarn_pool_create(NULL);
+        tarn_pool *const pool = tarn_pool_create(nullptr);
         tarn_alloc(pool, KIB);
         tarn_pool_destroy(pool);
     }
@@ -177,7 +177,7 @@ END_TEST
 
 START_TEST(quarantined_memory_counts_against_no_limit)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     ck_assert_int_eq(tarn_pool_set_limit(pool, MIB), 0);
     for (int i = 0; i < 10; i++) {
         ck_assert_ptr_nonnull(tarn_alloc(tarn_pool_create(pool), MIB / 2));
@@ -194,7 +194,7 @@ static void count_call(void *count)
 
 START_TEST(cleanup_records_are_used_again)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     int calls = 0;
     for (int i = 0; i < 100000; i++)
         tarn_cleanup_run(pool, tarn_cleanup_register(pool, count_call, &calls));
@@ -213,15 +213,15 @@ static void *look_for_an_opening(void *pool)
     while (!is_user_done)
         if (TARN_LOAD(head->spare_cleanups) || TARN_LOAD(head->cursor) != TARN_LOAD(head->end))
             return pool;
-    return NULL;
+    return nullptr;
 }
 
 /* Otherwise a second thread gets in without the library's knowledge, and is never reported. */
 START_TEST(the_inline_paths_stay_shut_during_a_call)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     pthread_t thread;
-    ck_assert_int_eq(pthread_create(&thread, NULL, look_for_an_opening, pool), 0);
+    ck_assert_int_eq(pthread_create(&thread, nullptr, look_for_an_opening, pool), 0);
     int calls = 0;
     for (int life = 0; life < 1000; life++) {
         for (int i = 0; i < 200; i++)
@@ -239,8 +239,8 @@ END_TEST
 
 START_TEST(a_growing_buffer_seldom_moves)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
-    void *buffer = NULL;
+    tarn_pool *const pool = tarn_pool_create(nullptr);
+    void *buffer = nullptr;
     int moves = 0;
     for (size_t size = 0; size < MIB; size += 64) {
         void *const grown = tarn_realloc(pool, buffer, size, size + 64);
@@ -255,7 +255,7 @@ END_TEST
 static void add_case(Suite *suite, TCase *tests, const char *tags)
 {
     tcase_set_tags(tests, tags);
-    tcase_add_checked_fixture(tests, turn_on, NULL);
+    tcase_add_checked_fixture(tests, turn_on, nullptr);
     suite_add_tcase(suite, tests);
 }
 
@@ -282,6 +282,6 @@ Suite *test_suite(void)
     tcase_add_test(mode, quarantined_memory_counts_against_no_limit);
     tcase_add_test(mode, cleanup_records_are_used_again);
     tcase_add_test(mode, a_growing_buffer_seldom_moves);
-    add_case(suite, mode, NULL);
+    add_case(suite, mode, nullptr);
     return suite;
 }

@@ -96,23 +96,23 @@ static const struct loss losses[] = {
     {"lose_with_cleanup", destroy_with_cleanup},
     {"lose_with_data", destroy_with_data},
     {"lose_with_node", free_node},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };
 
 static void *run_in_new_pool(void *data)
 {
     const struct loss *const loss = data;
-    loss->run(tarn_pool_create(NULL));
-    return NULL;
+    loss->run(tarn_pool_create(nullptr));
+    return nullptr;
 }
 
 /* On a thread of its own, so that no copy of the pointer stays in a register or on the stack. */
 static void run_apart(struct loss loss)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, run_in_new_pool, &loss) != 0)
+    if (pthread_create(&thread, nullptr, run_in_new_pool, &loss) != 0)
         abort();
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
 }
 
 void hold_pointer(void)
@@ -133,5 +133,5 @@ bool lose_pointer(const char *name)
         loss++;
     if (loss->name)
         run_apart(*loss);
-    return loss->name != NULL;
+    return loss->name != nullptr;
 }

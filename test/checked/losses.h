@@ -2,8 +2,6 @@
 #ifndef TEST_CHECKED_LOSSES_H
 #define TEST_CHECKED_LOSSES_H
 
-#include <stdbool.h>
-
 /* The pointer stays in a live pool. */
 void hold_pointer(void);
 

@@ -136,7 +136,7 @@ static void write_after_destroy(tarn_pool *pool)
 {
     void *const stale = tarn_alloc(pool, ODD_BYTES);
     tarn_pool_destroy(pool);
-    tarn_alloc(tarn_pool_create(NULL), ODD_BYTES);
+    tarn_alloc(tarn_pool_create(nullptr), ODD_BYTES);
     scribble(stale, 0);
 }
 
@@ -144,7 +144,7 @@ static void read_after_destroy(tarn_pool *pool)
 {
     const volatile char *const stale = tarn_strdup(pool, "gone");
     tarn_pool_destroy(pool);
-    tarn_alloc(tarn_pool_create(NULL), (size_t)(*stale & 1));
+    tarn_alloc(tarn_pool_create(nullptr), (size_t)(*stale & 1));
 }
 
 static void free_twice(tarn_pool *pool)
@@ -172,7 +172,7 @@ static void destroy(void *pool)
 static tarn_pool *destroyed(tarn_pool *pool)
 {
     tarn_pool_destroy(pool);
-    tarn_pool_create(NULL);
+    tarn_pool_create(nullptr);
     return pool;
 }
 
@@ -190,15 +190,15 @@ static void destroy_after_parent(tarn_pool *pool)
 static void *destroy_in_thread(void *pool)
 {
     tarn_pool_destroy(pool);
-    return NULL;
+    return nullptr;
 }
 
 /* The header is still on its creator's queue. */
 static void destroy_after_hand_off(tarn_pool *pool)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, destroy_in_thread, pool) == 0)
-        pthread_join(thread, NULL);
+    if (pthread_create(&thread, nullptr, destroy_in_thread, pool) == 0)
+        pthread_join(thread, nullptr);
     tarn_pool_destroy(pool);
 }
 
@@ -236,8 +236,8 @@ static void create_in_destroyed(tarn_pool *pool)
 
 static void register_in_destroyed(tarn_pool *pool)
 {
-    tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, do_nothing, NULL));
-    tarn_cleanup_register(destroyed(pool), do_nothing, NULL);
+    tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, do_nothing, nullptr));
+    tarn_cleanup_register(destroyed(pool), do_nothing, nullptr);
 }
 
 static void tag_destroyed(tarn_pool *pool)
@@ -247,7 +247,7 @@ static void tag_destroyed(tarn_pool *pool)
 
 static void move_under_destroyed(tarn_pool *pool)
 {
-    tarn_pool_reparent(tarn_pool_create(NULL), destroyed(pool));
+    tarn_pool_reparent(tarn_pool_create(nullptr), destroyed(pool));
 }
 
 static void count_destroyed(tarn_pool *pool)
@@ -263,9 +263,9 @@ static void dump_destroyed(tarn_pool *pool)
 
 static void cancel_twice(tarn_pool *pool)
 {
-    tarn_cleanup *const stale = tarn_cleanup_register(pool, do_nothing, NULL);
+    tarn_cleanup *const stale = tarn_cleanup_register(pool, do_nothing, nullptr);
     tarn_cleanup_cancel(pool, stale);
-    tarn_cleanup_register(pool, do_nothing, NULL);
+    tarn_cleanup_register(pool, do_nothing, nullptr);
     tarn_cleanup_cancel(pool, stale);
 }
 
@@ -274,46 +274,46 @@ static void cancel_reused_record(tarn_pool *pool)
     enum { RECORDS = 100 };
     tarn_cleanup *handles[RECORDS];
     for (int i = 0; i < RECORDS; i++)
-        handles[i] = tarn_cleanup_register(pool, do_nothing, NULL);
+        handles[i] = tarn_cleanup_register(pool, do_nothing, nullptr);
     for (int i = 0; i < RECORDS; i++)
         tarn_cleanup_cancel(pool, handles[i]);
     for (int i = 0; i < RECORDS; i++)
-        tarn_cleanup_register(pool, do_nothing, NULL);
+        tarn_cleanup_register(pool, do_nothing, nullptr);
     tarn_cleanup_cancel(pool, handles[0]);
 }
 
 static void cancel_after_clear(tarn_pool *pool)
 {
-    tarn_cleanup *const stale = tarn_cleanup_register_pre(pool, do_nothing, NULL);
+    tarn_cleanup *const stale = tarn_cleanup_register_pre(pool, do_nothing, nullptr);
     tarn_pool_clear(pool);
-    tarn_cleanup_register(pool, do_nothing, NULL);
+    tarn_cleanup_register(pool, do_nothing, nullptr);
     tarn_cleanup_cancel(pool, stale);
 }
 
 static void run_twice(tarn_pool *pool)
 {
-    tarn_cleanup *const stale = tarn_cleanup_register(pool, do_nothing, NULL);
+    tarn_cleanup *const stale = tarn_cleanup_register(pool, do_nothing, nullptr);
     tarn_cleanup_run(pool, stale);
     tarn_cleanup_run(pool, stale);
 }
 
 static void cancel_in_wrong_pool(tarn_pool *pool)
 {
-    tarn_cleanup_cancel(pool, tarn_cleanup_register(tarn_pool_parent(pool), do_nothing, NULL));
+    tarn_cleanup_cancel(pool, tarn_cleanup_register(tarn_pool_parent(pool), do_nothing, nullptr));
 }
 
 /* Only the report ends it. */
 static void *churn_cleanups(void *pool)
 {
     for (;;)
-        tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, do_nothing, NULL));
-    return NULL;
+        tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, do_nothing, nullptr));
+    return nullptr;
 }
 
 static void share_between_threads(tarn_pool *pool)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, churn_cleanups, pool) == 0)
+    if (pthread_create(&thread, nullptr, churn_cleanups, pool) == 0)
         churn_cleanups(pool);
 }
 
@@ -405,14 +405,8 @@ static void realloc_object_in_wrong_pool(tarn_pool *pool)
     tarn_object_realloc(tarn_pool_parent(pool), tarn_object_alloc(pool, ODD_BYTES), ROUND_BYTES);
 }
 
-#define BAD_ACCESS(function, report)                                                               \
-    {                                                                                              \
-#function, function, report, true                                                          \
-    }
-#define BAD_CALL(function, report)                                                                 \
-    {                                                                                              \
-#function, function, report, false                                                         \
-    }
+#define BAD_ACCESS(function, report) {#function, function, report, true}
+#define BAD_CALL(function, report) {#function, function, report, false}
 
 #define DESTROYED "use of a destroyed pool"
 
@@ -434,7 +428,7 @@ const struct misuse misuses[] = {
     BAD_ACCESS(write_after_free_large, "write after free"),
     BAD_ACCESS(write_after_realloc, "write after free"),
     BAD_ACCESS(write_after_destroy, "write after free, clear or destroy"),
-    BAD_ACCESS(read_after_destroy, NULL),
+    BAD_ACCESS(read_after_destroy, nullptr),
     BAD_ACCESS(overrun_object, "offset 13 in an allocation of 13 bytes"),
     BAD_ACCESS(overrun_object_then_free, "offset 32 in an allocation of 32 bytes"),
     BAD_ACCESS(overrun_large_object, "tarn: overrun at"),
@@ -478,7 +472,7 @@ const int misuse_count = sizeof misuses / sizeof *misuses;
 
 void run_misuse(const struct misuse *misuse)
 {
-    tarn_pool *const root = tarn_pool_create(NULL);
+    tarn_pool *const root = tarn_pool_create(nullptr);
     tarn_pool *const victim = tarn_pool_create(root); /* the creation site */
     tarn_pool_set_tag(victim, VICTIM_TAG);
     misuse->commit(victim);

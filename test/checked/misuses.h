@@ -17,6 +17,6 @@ extern const struct misuse misuses[];
 extern const int misuse_count;
 
 /* Makes the victim, as a child of a new root, commits the misuse, and exits normally. */
-_Noreturn void run_misuse(const struct misuse *misuse);
+[[noreturn]] void run_misuse(const struct misuse *misuse);
 
 #endif

@@ -14,7 +14,8 @@ try_subject() {
 with_each_compiler memory try_subject
 
 echo "With tarn compiled for it:"
-compile="clang -fsanitize=memory -pthread -D_GNU_SOURCE -I$top_srcdir/include -I$top_srcdir/lib"
+compile="clang-22 -std=c23 -fsanitize=memory -pthread -D_GNU_SOURCE"
+compile="$compile -I$top_srcdir/include -I$top_srcdir/lib"
 cd "$work"
 find "$top_srcdir/lib" -name apr -prune -o -name '*.c' -print0 |
     xargs -0 $compile $(pkg-config --cflags uuid) -r -nostdlib -fno-sanitize-link-runtime -o tarn.o

@@ -54,7 +54,7 @@ static void use_pool(tarn_pool *pool)
     }
     check_text(tarn_strdup(pool, "one two"));
     check_text(tarn_strndup(pool, "one two three", strlen("one two")));
-    require(tarn_cleanup_register(pool, check_text, tarn_strcat(pool, "one ", "two", NULL)));
+    require(tarn_cleanup_register(pool, check_text, tarn_strcat(pool, "one ", "two", nullptr)));
     require(tarn_pool_set_tag(pool, "one two") == 0);
     require_text(tarn_pool_tag(pool), "one two");
     taint_stack();
@@ -78,16 +78,16 @@ int main(int count, char **arguments)
 {
     (void)arguments;
     if (count > 1)
-        require(*(const char *)tarn_alloc(tarn_pool_create(NULL), 1) != 'x');
+        require(*(const char *)tarn_alloc(tarn_pool_create(nullptr), 1) != 'x');
     unset_bytes = malloc(MAX_BYTES);
     for (int round = 0; round < ROUNDS; round++) {
-        tarn_pool *pool = tarn_pool_create(NULL);
+        tarn_pool *pool = tarn_pool_create(nullptr);
         taint_pool(pool);
         if (round % 2) {
             tarn_pool_clear(pool);
         } else {
             tarn_pool_destroy(pool);
-            pool = tarn_pool_create(NULL);
+            pool = tarn_pool_create(nullptr);
         }
         /* Memory that comes back from the kernel is zero with no store of tarn's. */
         if (round % 3 == 0)

@@ -17,7 +17,7 @@ static void list_bad_accesses(void)
 
 static void depend_on_unset_memory(void)
 {
-    const volatile char *const memory = tarn_alloc(tarn_pool_create(NULL), 1);
+    const volatile char *const memory = tarn_alloc(tarn_pool_create(nullptr), 1);
     if (*memory == 'x')
         puts("x");
 }

@@ -24,7 +24,7 @@ build_subject() {
     $1 -fsanitize="$2" -o "$work/empty" "$work/empty.c" && "$work/empty" || return 1
     subject=$work/subject
     sources=$top_srcdir/test/checked
-    compile="$1 -fsanitize=$2 -g -O1 -pthread -I$top_srcdir/include -I$top_srcdir/test"
+    compile="$1 -std=gnu23 -fsanitize=$2 -g -O1 -pthread -I$top_srcdir/include -I$top_srcdir/test"
     link="-L$top_builddir/lib/.libs -Wl,-rpath,$top_builddir/lib/.libs -ltarn"
     # shellcheck disable=SC2086 # flags are lists of words
     $compile -o "$subject" "$sources/subject.c" "$sources/losses.c" "$sources/misuses.c" \
@@ -40,7 +40,7 @@ with_each_compiler() {
     *-fsanitize=*) skip "the library is built for another sanitizer" ;;
     esac
     tried=
-    for compiler in gcc clang; do
+    for compiler in gcc clang-22; do
         if build_subject "$compiler" "$1"; then
             echo "With $compiler:"
             "$2"

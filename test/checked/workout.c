@@ -81,7 +81,7 @@ static void change_slot(tarn_pool *pool, struct slot *slot, char mark, unsigned 
 
 static void use_objects(tarn_pool *pool, const struct slot *slots)
 {
-    char *kept = NULL;
+    char *kept = nullptr;
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         const size_t size = slots[i].size;
         char *const object = tarn_object_calloc(pool, size, 1);
@@ -94,7 +94,7 @@ static void use_objects(tarn_pool *pool, const struct slot *slots)
 
 static void use(tarn_pool *pool, unsigned *seed)
 {
-    struct slot slots[SLOT_COUNT] = {{0}};
+    struct slot slots[SLOT_COUNT] = {{}};
     for (unsigned step = 0; step < STEPS_PER_ROUND; step++) {
         const unsigned index = below(seed, SLOT_COUNT);
         change_slot(pool, &slots[index], (char)('a' + index), seed);
@@ -103,7 +103,7 @@ static void use(tarn_pool *pool, unsigned *seed)
         tarn_pool_set_wipe(pool);
     use_objects(pool, slots);
     atomic_fetch_add_explicit(&waiting_cleanups, 2, memory_order_relaxed);
-    char *const text = tarn_strcat(pool, "cleanup", tarn_sprintf(pool, " %d", 7), NULL);
+    char *const text = tarn_strcat(pool, "cleanup", tarn_sprintf(pool, " %d", 7), nullptr);
     tarn_cleanup_register(tarn_pool_create(pool), count_down, text);
     tarn_cleanup_run(pool, tarn_cleanup_register_pre(pool, count_down, text));
     tarn_cleanup_cancel(pool, tarn_cleanup_register(pool, count_down, text));
@@ -128,7 +128,7 @@ static void *work(void *number)
 {
     unsigned seed = (unsigned)(uintptr_t)number;
     for (unsigned round = 1; round <= round_count; round++) {
-        tarn_pool *pool = tarn_pool_create_with(root, below(&seed, 2) ? allocator : NULL);
+        tarn_pool *pool = tarn_pool_create_with(root, below(&seed, 2) ? allocator : nullptr);
         use(pool, &seed);
         if ((pool = swap_with_mailbox(pool))) {
             tarn_pool_clear(pool);
@@ -138,21 +138,21 @@ static void *work(void *number)
         if (round % ROUNDS_PER_TRIM == 0)
             tarn_heap_trim();
     }
-    return NULL;
+    return nullptr;
 }
 
 bool work_out(unsigned rounds)
 {
     round_count = rounds;
-    root = tarn_pool_create(NULL);
+    root = tarn_pool_create(nullptr);
     allocator = tarn_allocator_create();
     tarn_allocator_set_owner(allocator, root);
     pthread_t threads[THREAD_COUNT];
     for (uintptr_t i = 0; i < THREAD_COUNT; i++)
-        if (pthread_create(&threads[i], NULL, work, (void *)i) != 0)
+        if (pthread_create(&threads[i], nullptr, work, (void *)i) != 0)
             abort();
     for (size_t i = 0; i < THREAD_COUNT; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     tarn_pool_destroy(root);
     return !has_failed && waiting_cleanups == 0;
 }

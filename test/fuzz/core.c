@@ -58,8 +58,8 @@ static void add_pools(void)
 {
     tarn_pool *pools[POOLS];
     for (size_t i = 0; i < POOLS; i++) {
-        pools[i] = tarn_pool_create(i > 0 ? pools[i / 4] : NULL);
-        tarn_pool_set_tag(pools[i], i % 3 == 0   ? NULL
+        pools[i] = tarn_pool_create(i > 0 ? pools[i / 4] : nullptr);
+        tarn_pool_set_tag(pools[i], i % 3 == 0   ? nullptr
                                     : i % 3 == 1 ? "short"
                                                  : "a tag; which is rather \"long\"");
     }
@@ -118,7 +118,7 @@ static void make_sound_core(void)
 /* Returns what was shown. Whatever the core holds, that is text. */
 static char *show(const void *file, size_t bytes, tarn_dump_format format)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *const stream = open_memstream(&text, &length);
     const bool is_shown = inspect_core(

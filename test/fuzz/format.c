@@ -4,8 +4,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
-    require(pool != NULL, "no pool");
+    tarn_pool *const pool = tarn_pool_create(nullptr);
+    require(pool != nullptr, "no pool");
     const char *const format = format_case_mismatch(pool, bytes, size);
     require(!format, format);
     tarn_pool_destroy(pool);

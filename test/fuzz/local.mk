@@ -1,8 +1,8 @@
 # `make fuzz` runs the libFuzzer targets, for FUZZ_SECONDS a run. An input that fails is left in
 # test/fuzz/; give it to the target to repeat the failure.
-FUZZ_CC = clang
+FUZZ_CC = clang-22
 FUZZ_SECONDS = 60
-FUZZ_FLAGS = -std=c11 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
+FUZZ_FLAGS = -std=c23 -pthread -g -O1 -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all $(DEFS) $(LIBRARY_CPPFLAGS) -I$(srcdir)/test -I$(srcdir)/tools
 FUZZERS = test/fuzz/core test/fuzz/format test/fuzz/settings
 CLEANFILES += $(FUZZERS)

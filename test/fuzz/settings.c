@@ -28,7 +28,7 @@ static bool matches(enum pattern pattern, const char *text)
         require(regcomp(&compiled[pattern], sources[pattern], flags) == 0, sources[pattern]);
         is_compiled[pattern] = true;
     }
-    return regexec(&compiled[pattern], text, 0, NULL, 0) == 0;
+    return regexec(&compiled[pattern], text, 0, nullptr, 0) == 0;
 }
 
 static double approximate_bytes(const char *size)
@@ -38,7 +38,7 @@ static double approximate_bytes(const char *size)
     char *unit;
     const double number = strtod(size, &unit);
     unit += strspn(unit, " \t\n\v\f\r");
-    const char *const prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    const char *const prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : nullptr;
     return ldexp(number, prefix ? UNIT_STEP_BITS * (int)(prefix - prefixes + 1) : 0);
 }
 
@@ -46,7 +46,7 @@ static void check_size(const char *text)
 {
     const double rounding_error = 1e-15;
     size_t bytes = 0;
-    const bool is_size = tn_parse_size(text, &bytes) == NULL;
+    const bool is_size = tn_parse_size(text, &bytes) == nullptr;
     if (matches(UNLIMITED, text)) {
         require(is_size && bytes == SIZE_MAX, text);
     } else if (!matches(SIZE, text)) {
@@ -62,7 +62,7 @@ static void check_size(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     char *const text = strndup((const char *)bytes, size);
-    require(text != NULL, "no memory");
+    require(text != nullptr, "no memory");
     check_size(text);
     bool on = false;
     const bool is_switch = tn_parse_switch(text, &on);

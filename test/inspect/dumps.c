@@ -18,23 +18,23 @@ static void require_folded_total(const tarn_pool *pool)
     size_t total = 0;
     const char *const text = dump_of(pool, TARN_DUMP_FOLDED);
     for (const char *end = text; (end = strchr(end, '\n')); end++)
-        total += strtoul(memrchr(text, ' ', (size_t)(end - text)), NULL, 10);
+        total += strtoul(memrchr(text, ' ', (size_t)(end - text)), nullptr, 10);
     REQUIRE(total == test_pool_stats(pool).held_bytes);
 }
 
 START_TEST(no_pools_make_an_empty_dump)
 {
-    ck_assert_uint_eq(line_count(dump_of(NULL, TARN_DUMP_TEXT)), 1);
-    ck_assert_str_eq(dump_of(NULL, TARN_DUMP_JSON), "{\"version\":1,\"pools\":[\n]}\n");
-    ck_assert_str_eq(dump_of(NULL, TARN_DUMP_FOLDED), "");
+    ck_assert_uint_eq(line_count(dump_of(nullptr, TARN_DUMP_TEXT)), 1);
+    ck_assert_str_eq(dump_of(nullptr, TARN_DUMP_JSON), "{\"version\":1,\"pools\":[\n]}\n");
+    ck_assert_str_eq(dump_of(nullptr, TARN_DUMP_FOLDED), "");
 }
 END_TEST
 
 START_TEST(text_folds_by_tag_with_the_largest_first)
 {
-    tarn_pool *const root = new_tagged(NULL, "server");
+    tarn_pool *const root = new_tagged(nullptr, "server");
     new_tagged(root, "config");
-    tarn_pool *largest = NULL;
+    tarn_pool *largest = nullptr;
     for (size_t i = 1; i <= 3; i++) {
         largest = new_tagged(root, "connection");
         filled(new_tagged(largest, "request"), i * MIB, 0);
@@ -86,7 +86,7 @@ static const struct quoting {
 START_TEST(tags_stay_text)
 {
     for (size_t i = 0; i < COUNT_OF(quotings); i++) {
-        tarn_pool *const pool = new_tagged(NULL, quotings[i].tag);
+        tarn_pool *const pool = new_tagged(nullptr, quotings[i].tag);
         for (size_t format = 0; format < COUNT_OF(quotings[i].quoted); format++) {
             const char *const text = dump_of(pool, formats[format]);
             ck_assert_msg(strstr(text, quotings[i].quoted[format]), "case %zu gave %s", i, text);
@@ -98,7 +98,7 @@ END_TEST
 
 START_TEST(each_limit_counts_its_refusals)
 {
-    tarn_pool *const outer = new_tagged(NULL, "outer");
+    tarn_pool *const outer = new_tagged(nullptr, "outer");
     tarn_pool *const inner = new_tagged(outer, "inner");
     tarn_pool *const leaf = new_tagged(inner, "leaf");
     REQUIRE(tarn_pool_set_limit(outer, 2 * MIB) == 0 && tarn_pool_set_limit(inner, MIB) == 0);
@@ -116,7 +116,7 @@ END_TEST
 
 START_TEST(metrics_have_a_bounded_number_of_series)
 {
-    tarn_pool *const root = new_tagged(NULL, "server");
+    tarn_pool *const root = new_tagged(nullptr, "server");
     for (unsigned i = 0; i < 1000; i++) {
         char tag[32];
         snprintf(tag, sizeof tag, "client %u", i);
@@ -128,7 +128,7 @@ START_TEST(metrics_have_a_bounded_number_of_series)
     REQUIRE(strstr(text, "\ntarn_pool_used_bytes{path=\"server;\\\"client 500\\\"\"} 1048576\n"));
     size_t held_bytes = 0;
     for (; (text = strstr(text, "\ntarn_pool_held_bytes{")); text++)
-        held_bytes += strtoul(strchr(text, '}') + 1, NULL, 10);
+        held_bytes += strtoul(strchr(text, '}') + 1, nullptr, 10);
     ck_assert_uint_eq(held_bytes, test_pool_stats(root).held_bytes);
     tarn_pool_destroy(root);
 }
@@ -136,7 +136,7 @@ END_TEST
 
 START_TEST(a_dump_takes_nothing_from_the_heap)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     new_pool(pool);
     const tarn_heap_stats before = test_heap_stats();
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -156,13 +156,14 @@ static bool refuse_late_maps(enum tn_os_call call)
 
 START_TEST(failures_are_reported)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     FILE *const full = fopen("/dev/full", "w");
     FILE *const read_only = fopen("/dev/null", "r");
     ck_assert(full && read_only);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): it is under test */
     REQUIRE_FAILS(tarn_pool_dump(pool, full, (tarn_dump_format)COUNT_OF(formats)), -1, EINVAL);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        REQUIRE_FAILS(tarn_pool_dump(pool, NULL, formats[i]), -1, EINVAL);
+        REQUIRE_FAILS(tarn_pool_dump(pool, nullptr, formats[i]), -1, EINVAL);
         /* musl's streams give no cause for this failure. */
         REQUIRE(tarn_pool_dump(pool, read_only, formats[i]) == -1);
         REQUIRE(errno == EBADF || errno == EIO);
@@ -173,7 +174,7 @@ START_TEST(failures_are_reported)
             REQUIRE(tarn_pool_dump(pool, full, formats[i]) == -1);
         } while (errno == ENOMEM);
         REQUIRE(errno == ENOSPC && granted > 1);
-        tn_os_simulate(NULL);
+        tn_os_simulate(nullptr);
     }
     fclose(full);
     fclose(read_only);
@@ -185,7 +186,7 @@ static void *use_and_trim(void *parent)
 {
     tarn_pool_destroy(new_tagged(parent, "meanwhile"));
     tarn_heap_trim();
-    return NULL;
+    return nullptr;
 }
 
 /* A stream so slow that it waits for another thread's work. */
@@ -199,7 +200,7 @@ static ssize_t write_after_other_thread(void *parent, const char *text, size_t l
 
 START_TEST(a_slow_stream_holds_nobody_up)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     FILE *const out =
         fopencookie(root, "w", (cookie_io_functions_t){.write = write_after_other_thread});
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
@@ -226,17 +227,17 @@ static void *serve_until_stopped(void *root)
         tarn_pool_clear(request);
         tarn_pool_destroy(atomic_exchange(&handed_over, connection));
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(dumps_are_whole_while_threads_work)
 {
     pthread_t threads[3];
-    tarn_pool *const root = new_tagged(NULL, "server");
+    tarn_pool *const root = new_tagged(nullptr, "server");
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         threads[i] = start_thread(serve_until_stopped, root);
     for (unsigned busy_dumps = 0; busy_dumps < 200;) {
-        const char *const text = dump_of(NULL, TARN_DUMP_JSON);
+        const char *const text = dump_of(nullptr, TARN_DUMP_JSON);
         const size_t connections = count_matches(text, "\"parent\":1,");
         REQUIRE(count_matches(text, "\"id\"") <= 1 + 2 * connections);
         REQUIRE(count_matches(text, "\"parent\":null") == 1);
@@ -259,7 +260,7 @@ END_TEST
 START_TEST(many_distinct_tags_stay_readable)
 {
     enum { SIBLINGS = 100000 };
-    tarn_pool *const root = new_tagged(NULL, "server");
+    tarn_pool *const root = new_tagged(nullptr, "server");
     for (unsigned i = 0; i < SIBLINGS; i++) {
         char tag[32];
         snprintf(tag, sizeof tag, "client-%u", i);
@@ -282,9 +283,9 @@ START_TEST(a_bushy_tree_stays_readable)
     enum { FAN_OUT = 10, POOLS = 11111 };
     static tarn_pool *pools[POOLS];
     for (size_t i = 0; i < POOLS; i++)
-        pools[i] = new_tagged(i > 0 ? pools[(i - 1) / FAN_OUT] : NULL,
+        pools[i] = new_tagged(i > 0 ? pools[(i - 1) / FAN_OUT] : nullptr,
                               (char[]){(char)('a' + i % FAN_OUT), '\0'});
-    const char *const text = dump_of(NULL, TARN_DUMP_TEXT);
+    const char *const text = dump_of(nullptr, TARN_DUMP_TEXT);
     ck_assert_uint_eq(line_count(text) - count_matches(text, " more tag"), 1 + 500);
     tarn_pool_destroy(pools[0]);
 }
@@ -299,12 +300,12 @@ static void *dump_chain(void *top)
     REQUIRE(line_count(dump_of(top, TARN_DUMP_FOLDED)) == 33);
     require_folded_total(top);
     REQUIRE(strstr(dump_of(top, TARN_DUMP_JSON), "{\"id\":1000000,\"parent\":999999,"));
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_deep_chain_needs_little_stack)
 {
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const top = new_pool(nullptr);
     tarn_pool *pool = top;
     for (size_t i = 1; i < CHAIN_POOLS; i++)
         pool = new_pool(pool);
@@ -314,7 +315,7 @@ START_TEST(a_deep_chain_needs_little_stack)
     REQUIRE(pthread_attr_init(&small_stack) == 0 &&
             pthread_attr_setstacksize(&small_stack, 128 * KIB) == 0 &&
             pthread_create(&thread, &small_stack, dump_chain, top) == 0 &&
-            pthread_join(thread, NULL) == 0);
+            pthread_join(thread, nullptr) == 0);
     tarn_pool_destroy(top);
 }
 END_TEST
@@ -322,11 +323,11 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("dumps");
-    ADD_CASE(suite, "formats", NULL, no_pools_make_an_empty_dump,
+    ADD_CASE(suite, "formats", nullptr, no_pools_make_an_empty_dump,
              text_folds_by_tag_with_the_largest_first, tags_stay_text,
              a_dump_takes_nothing_from_the_heap, failures_are_reported, a_bushy_tree_stays_readable,
              each_limit_counts_its_refusals, metrics_have_a_bounded_number_of_series);
-    ADD_CASE(suite, "threads", NULL, a_slow_stream_holds_nobody_up,
+    ADD_CASE(suite, "threads", nullptr, a_slow_stream_holds_nobody_up,
              dumps_are_whole_while_threads_work);
     ADD_CASE(suite, "wide", TAG_SLOW, many_distinct_tags_stay_readable);
     ADD_CASE(suite, "deep", TAG_SLOW " " TAG_NATIVE, a_deep_chain_needs_little_stack);

@@ -8,10 +8,10 @@
 START_TEST(stats_sum_the_subtree_and_nothing_else)
 {
     size_t calls = 0;
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const child = new_pool(root);
     tarn_pool *const grandchild = new_pool(child);
-    tarn_pool *const stranger = new_pool(NULL);
+    tarn_pool *const stranger = new_pool(nullptr);
     tarn_pool_clear(grandchild);
     tarn_pool_clear(grandchild);
     filled(child, 100, 1);
@@ -24,8 +24,8 @@ START_TEST(stats_sum_the_subtree_and_nothing_else)
     ck_assert_uint_gt(stats.held_bytes, stats.used_bytes);
     ck_assert_uint_eq(stats.clears, 2);
     ck_assert_uint_eq(test_pool_stats(root).pools, 3);
-    ck_assert_uint_eq(test_pool_stats(NULL).pools, 4);
-    ck_assert_uint_eq(test_pool_stats(NULL).used_bytes, stats.used_bytes + 48);
+    ck_assert_uint_eq(test_pool_stats(nullptr).pools, 4);
+    ck_assert_uint_eq(test_pool_stats(nullptr).used_bytes, stats.used_bytes + 48);
 
     tarn_cleanup *const oldest = defer(child, count_call, &calls);
     defer(child, count_call, &calls);
@@ -41,7 +41,7 @@ END_TEST
 
 START_TEST(stats_fit_earlier_and_later_structs)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     struct {
         tarn_pool_stats stats;
         size_t later_field;
@@ -70,12 +70,13 @@ START_TEST(heap_stats_follow_memory_through_the_tiers)
 {
     tarn_heap_set_max_free(64 * MIB);
     tarn_allocator *const allocator = new_allocator();
-    tarn_pool *const pool = new_pool(NULL);
-    tarn_pool *const apart = new_pool_with(NULL, allocator);
-    const size_t overhead = checked_heap_stats().held_bytes - test_pool_stats(NULL).held_bytes;
+    tarn_pool *const pool = new_pool(nullptr);
+    tarn_pool *const apart = new_pool_with(nullptr, allocator);
+    const size_t overhead = checked_heap_stats().held_bytes - test_pool_stats(nullptr).held_bytes;
     use_memory(pool, MIB, 100);
     use_memory(apart, 100 * KIB, 100);
-    ck_assert_uint_eq(checked_heap_stats().held_bytes, test_pool_stats(NULL).held_bytes + overhead);
+    ck_assert_uint_eq(checked_heap_stats().held_bytes,
+                      test_pool_stats(nullptr).held_bytes + overhead);
     ck_assert_uint_gt(checked_heap_stats().metadata_bytes, 0);
 
     tarn_pool_destroy(pool);
@@ -95,12 +96,12 @@ END_TEST
 static void *destroy_on_this_thread(void *pool)
 {
     tarn_pool_destroy(pool);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_pool_destroyed_by_another_thread_is_not_held)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     const size_t held_bytes = checked_heap_stats().held_bytes;
     run_in_thread(destroy_on_this_thread, new_pool(parent));
     ck_assert_uint_eq(checked_heap_stats().held_bytes, held_bytes);
@@ -112,7 +113,7 @@ END_TEST
 START_TEST(the_last_pool_of_a_loop_is_not_held)
 {
     enum { TURNS = 100000 };
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     const size_t held_bytes = checked_heap_stats().held_bytes;
     for (unsigned turn = 0; turn < TURNS; turn++)
         tarn_pool_destroy(new_pool(parent));
@@ -124,7 +125,7 @@ END_TEST
 START_TEST(find_knows_both_ends_of_every_allocation)
 {
     enum { POOLS = 20, ALLOCATIONS = 300 };
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *pools[POOLS];
     for (size_t i = 0; i < POOLS; i++)
         pools[i] = new_pool(root);
@@ -145,15 +146,15 @@ END_TEST
 
 START_TEST(find_disowns_all_other_addresses)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     void *const freed = filled(pool, MIB, 0xFF);
     tarn_free(pool, freed, MIB);
     tarn_memnode *const node = tarn_allocator_alloc(tarn_allocator_default(), 1);
     void *const from_malloc = calloc(1, 1);
-    const void *const addresses[] = {NULL,        (void *)1, (void *)UINTPTR_MAX,    &pool, "",
+    const void *const addresses[] = {nullptr,     (void *)1, (void *)UINTPTR_MAX,    &pool, "",
                                      from_malloc, freed,     tarn_memnode_data(node)};
     for (size_t i = 0; i < COUNT_OF(addresses); i++)
-        REQUIRE(!tarn_pool_find(addresses[i]) && !tarn_pool_covers(NULL, addresses[i]));
+        REQUIRE(!tarn_pool_find(addresses[i]) && !tarn_pool_covers(nullptr, addresses[i]));
     free(from_malloc);
     tarn_allocator_free(tarn_allocator_default(), node);
 
@@ -172,12 +173,12 @@ END_TEST
 
 START_TEST(a_pool_covers_its_subtree)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const left = new_pool(root);
     tarn_pool *const right = new_pool(root);
     const void *const memory = filled(left, 10, 0);
     ck_assert(tarn_pool_covers(left, memory) && tarn_pool_covers(root, memory));
-    ck_assert(tarn_pool_covers(NULL, memory) && tarn_pool_covers(root, right));
+    ck_assert(tarn_pool_covers(nullptr, memory) && tarn_pool_covers(root, right));
     ck_assert(!tarn_pool_covers(right, memory) && !tarn_pool_covers(left, root));
     ck_assert(!tarn_pool_covers(root, &root));
     ck_assert_int_eq(tarn_pool_reparent(left, right), 0);
@@ -188,7 +189,7 @@ END_TEST
 
 START_TEST(a_uuid_is_random_stable_and_the_pools_own)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     const char *const text = tarn_pool_uuid(root);
     uuid_t first;
     ck_assert_int_eq(uuid_parse(text, first), 0);
@@ -215,7 +216,7 @@ START_TEST(a_uuid_leaves_random_alone)
     srandom(1);
     const long expected = random();
     srandom(1);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_ptr_nonnull(tarn_pool_uuid(pool));
     ck_assert_int_eq(random(), expected);
     /* NOLINTEND(cert-msc30-c,cert-msc32-c,cert-msc50-cpp,cert-msc51-cpp) */
@@ -225,7 +226,7 @@ END_TEST
 
 START_TEST(a_fork_repeats_no_uuid)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const pool = new_pool(root);
     ck_assert_ptr_nonnull(tarn_pool_uuid(root));
     int ends[2];
@@ -244,13 +245,13 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("figures");
-    ADD_CASE(suite, "stats", NULL, stats_sum_the_subtree_and_nothing_else,
+    ADD_CASE(suite, "stats", nullptr, stats_sum_the_subtree_and_nothing_else,
              stats_fit_earlier_and_later_structs);
     ADD_CASE(suite, "heap", TAG_NATIVE, heap_stats_follow_memory_through_the_tiers,
              a_pool_destroyed_by_another_thread_is_not_held, the_last_pool_of_a_loop_is_not_held);
-    ADD_CASE(suite, "find", NULL, find_knows_both_ends_of_every_allocation,
+    ADD_CASE(suite, "find", nullptr, find_knows_both_ends_of_every_allocation,
              find_disowns_all_other_addresses, a_pool_covers_its_subtree);
-    ADD_CASE(suite, "uuid", NULL, a_uuid_is_random_stable_and_the_pools_own,
+    ADD_CASE(suite, "uuid", nullptr, a_uuid_is_random_stable_and_the_pools_own,
              a_uuid_leaves_random_alone, a_fork_repeats_no_uuid);
     return suite;
 }

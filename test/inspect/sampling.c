@@ -46,7 +46,7 @@ START_TEST(the_profiler_starts_stops_and_forgets)
     tarn_profile_stop();
     ck_assert_int_eq(tarn_profile_start(1), 0);
     REQUIRE_FAILS(tarn_profile_start(0), -1, EBUSY);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     filled(pool, 1024, 0);
     tarn_profile_stop();
     filled(pool, 64, 0);
@@ -55,6 +55,7 @@ START_TEST(the_profiler_starts_stops_and_forgets)
     ck_assert_uint_eq(count_matches(profile_text(), "1: 1024 [1: 1024] @"), 1);
 
     FILE *const full = fopen("/dev/full", "w");
+    REQUIRE(full != nullptr);
     REQUIRE_FAILS(tarn_profile_write(full), -1, ENOSPC);
     fclose(full);
 
@@ -70,7 +71,7 @@ END_TEST
 START_TEST(samples_die_with_their_memory)
 {
     ck_assert_int_eq(tarn_profile_start(1), 0);
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const child = new_pool(root);
     void *const small = filled(root, 64, 0);
     void *const large = filled(root, MIB, 0);
@@ -98,7 +99,7 @@ __attribute__((noinline)) static void fill_and_free(tarn_pool *pool, size_t tota
 {
     enum { PIECE_BYTES = 512 };
     filler_return_address = __builtin_return_address(0);
-    void *previous = NULL;
+    void *previous = nullptr;
     for (size_t bytes = 0; bytes < total_bytes; bytes += PIECE_BYTES) {
         void *const piece = filled(pool, PIECE_BYTES, 1);
         tarn_free(pool, previous, PIECE_BYTES);
@@ -110,7 +111,7 @@ START_TEST(the_profile_names_the_code_that_filled_a_pool_with_freed_memory)
 {
     const size_t mean_bytes = 4 * KIB;
     ck_assert_int_eq(tarn_profile_start(mean_bytes), 0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     fill_and_free(pool, 8 * MIB);
     char frame[32];
     snprintf(frame, sizeof frame, "%" PRIxPTR, (uintptr_t)filler_return_address);
@@ -118,7 +119,7 @@ START_TEST(the_profile_names_the_code_that_filled_a_pool_with_freed_memory)
     double live_bytes = 0;
     for (const char *match = text; (match = strstr(match + 1, frame));) {
         const char *const line = memrchr(text, '\n', (size_t)(match - text));
-        live_bytes += strtod(strchr(line, ':') + 1, NULL);
+        live_bytes += strtod(strchr(line, ':') + 1, nullptr);
     }
     require_near(live_bytes, 8 * MIB, mean_bytes);
     tarn_pool_destroy(pool);
@@ -162,7 +163,7 @@ static size_t objects_after_temporaries(tarn_pool *pool, uint64_t random)
 static size_t growing_buffers(tarn_pool *pool, uint64_t random)
 {
     const size_t final_size = 32 * (1 + random % 30);
-    void *buffer = NULL;
+    void *buffer = nullptr;
     for (size_t size = 0; size < final_size; size += 32)
         REQUIRE((buffer = tarn_realloc(pool, buffer, size, size + 32)));
     return final_size + small_objects(pool, random >> 8);
@@ -186,13 +187,13 @@ START_TEST(live_bytes_are_unbiased)
 {
     const size_t mean_bytes = _i % 2 ? 2 * KIB : 64;
     ck_assert_int_eq(tarn_profile_start(mean_bytes), 0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     uint64_t seed = 1;
     size_t bytes = 0;
     while (bytes < 10000 * mean_bytes)
         bytes += patterns[_i / 2](pool, test_random(&seed));
     require_near(profile_totals().live_bytes, bytes, mean_bytes);
-    ck_assert_pstr_eq(tn_verify_all(), NULL);
+    ck_assert_pstr_eq(tn_verify_all(), nullptr);
     tarn_pool_destroy(pool);
     ck_assert_double_eq(profile_totals().live_bytes, 0);
     require_nothing_held();
@@ -208,14 +209,14 @@ static void *reuse_a_pool(void *parent)
         use_memory(pool, OBJECTS_PER_CLEAR * OBJECT_BYTES, OBJECT_BYTES);
         tarn_pool_clear(pool);
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(cumulative_figures_are_unbiased_across_threads)
 {
     const size_t threads = 3;
     const size_t mean_bytes = 4 * KIB;
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     run_in_threads(threads, reuse_a_pool, root);
     ck_assert_int_eq(tarn_profile_start(mean_bytes), 0);
     run_in_threads(threads, reuse_a_pool, root);
@@ -236,8 +237,8 @@ START_TEST(sampling_leaves_memory_and_figures_right)
         size_t size;
     } pieces[PIECES];
     ck_assert_int_eq(tarn_profile_start(300), 0);
-    tarn_pool *const counted = new_pool(NULL);
-    tarn_pool *const mixed = new_pool(NULL);
+    tarn_pool *const counted = new_pool(nullptr);
+    tarn_pool *const mixed = new_pool(nullptr);
     uint64_t seed = 2;
     size_t used_bytes = 0;
     for (size_t i = 0; i < PIECES; i++) {
@@ -262,7 +263,7 @@ START_TEST(sampling_leaves_memory_and_figures_right)
     for (size_t i = 0; i < PIECES; i++)
         REQUIRE(is_filled(pieces[i].memory, pieces[i].size, (unsigned char)i));
     ck_assert_uint_eq(test_pool_stats(counted).used_bytes, used_bytes);
-    ck_assert_pstr_eq(tn_verify_all(), NULL);
+    ck_assert_pstr_eq(tn_verify_all(), nullptr);
     tarn_pool_destroy(counted);
     tarn_pool_destroy(mixed);
     require_nothing_held();
@@ -272,7 +273,7 @@ END_TEST
 START_TEST(a_clear_keeps_what_a_sampled_pool_was_given)
 {
     ck_assert_int_eq(tarn_profile_start(1), 0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     filled(pool, 64, 0);
     ck_assert_int_eq(tarn_pool_set_tag(pool, "kept"), 0);
     tarn_pool_clear(pool);
@@ -326,7 +327,7 @@ START_TEST(only_the_default_interval_stretches)
     const size_t pieces = 16 * 1024; /* 1 GiB, which has about 1,925 samples at 512 KiB */
     tn_os_simulate(&(struct tn_os_simulation){.now_ms = read_clock});
     ck_assert_int_eq(tarn_profile_start(0), 0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_uint_gt(count_samples(pool, pieces, piece_bytes, 0), 1650);
     ck_assert_uint_lt(count_samples(pool, 8 * pieces, piece_bytes, 0), 800);
     ck_assert_uint_gt(count_samples(pool, 2 * pieces, piece_bytes, 1), 3000);
@@ -345,7 +346,7 @@ START_TEST(a_stretched_interval_stays_unbiased)
     const size_t milliseconds = 4000;
     tn_os_simulate(&(struct tn_os_simulation){.now_ms = read_clock});
     ck_assert_int_eq(tarn_profile_start(0), 0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     size_t samples = 0;
     for (; clock_ms < milliseconds; clock_ms++)
         samples += count_samples(pool, pieces_per_ms, piece_bytes, 0);
@@ -373,9 +374,9 @@ static void *restart_until_stopped(void *unused)
 
 START_TEST(the_profiler_restarts_while_threads_work)
 {
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     REQUIRE(tarn_profile_start(1000) == 0);
-    const pthread_t controller = start_thread(restart_until_stopped, NULL);
+    const pthread_t controller = start_thread(restart_until_stopped, nullptr);
     run_in_threads(3, reuse_a_pool, root);
     should_stop = true;
     join_thread(controller);
@@ -389,7 +390,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("sampling");
-    ADD_CASE(suite, "basics", NULL, the_profiler_starts_stops_and_forgets,
+    ADD_CASE(suite, "basics", nullptr, the_profiler_starts_stops_and_forgets,
              samples_die_with_their_memory, sampling_leaves_memory_and_figures_right,
              a_clear_keeps_what_a_sampled_pool_was_given);
     ADD_CASE(suite, "stacks", TAG_GLIBC,
@@ -398,7 +399,7 @@ Suite *test_suite(void)
         ADD_CASE(suite, "estimates", TAG_SLOW, cumulative_figures_are_unbiased_across_threads,
                  the_profiler_restarts_while_threads_work);
     tcase_add_loop_test(estimates, live_bytes_are_unbiased, 0, 2 * PATTERNS_WITHOUT_FREES);
-    tcase_add_loop_test(ADD_CASE(suite, "reuse", TAG_NATIVE, NULL), live_bytes_are_unbiased,
+    tcase_add_loop_test(ADD_CASE(suite, "reuse", TAG_NATIVE, nullptr), live_bytes_are_unbiased,
                         2 * PATTERNS_WITHOUT_FREES, 2 * COUNT_OF(patterns));
     ADD_CASE(suite, "stretching", TAG_NATIVE, only_the_default_interval_stretches,
              a_stretched_interval_stays_unbiased);

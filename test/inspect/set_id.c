@@ -5,7 +5,7 @@
 
 int main(void)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     if (!pool || !tarn_alloc(pool, 1))
         return EXIT_FAILURE;
     tarn_pool_stats stats;

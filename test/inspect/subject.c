@@ -30,7 +30,7 @@ SITE void passing_site(tarn_pool *pool)
 /* Live bytes are 90% and 10%, and a third site frees as much again. */
 static void use_sites(size_t live_bytes)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     tarn_pool *const scratch = tarn_pool_create(pool);
     for (size_t i = 0; i < live_bytes / ROUND_OBJECTS / OBJECT_BYTES; i++) {
         large_site(pool);
@@ -42,7 +42,7 @@ static void use_sites(size_t live_bytes)
 /* The child outlives its parent, as a daemon does. */
 static int daemonize(void)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     int ends[2];
     if (pipe(ends) != 0)
         return EXIT_FAILURE;
@@ -72,18 +72,18 @@ static void tidy(void)
 
 static int leak(void)
 {
-    tarn_pool *const pool = tagged(NULL, "forgotten");
+    tarn_pool *const pool = tagged(nullptr, "forgotten");
     kept = memset(tarn_alloc(pool, 20 * MIB), 1, 20 * MIB);
     kept = tarn_alloc(pool, 100 * MIB); /* held, but never resident */
     kept = memset(malloc(40 * MIB), 1, 40 * MIB);
-    tidied = tagged(NULL, "tidied");
+    tidied = tagged(nullptr, "tidied");
     return atexit(tidy);
 }
 
 /* Makes a child for each tag, and gives the first a few things to show. */
 static int dump(char **tags)
 {
-    tarn_pool *const root = tagged(NULL, "root");
+    tarn_pool *const root = tagged(nullptr, "root");
     tarn_pool *const first = tarn_pool_create(root);
     tarn_pool_clear(first);
     tarn_pool_set_limit(first, MIB);
@@ -92,7 +92,7 @@ static int dump(char **tags)
     fprintf(stderr, "%s", tarn_pool_uuid(first));
     for (; *tags; tags++)
         tagged(root, *tags);
-    return tarn_pool_dump(NULL, stdout, TARN_DUMP_JSON);
+    return tarn_pool_dump(nullptr, stdout, TARN_DUMP_JSON);
 }
 
 int main(int count, char **arguments)

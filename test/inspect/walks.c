@@ -51,7 +51,7 @@ static void churn_once(struct churn *churn)
     const uint64_t bits = test_random(&churn->seed);
     tarn_pool **const pool = &churn->pools[(bits >> 8) % PASSING];
     tarn_pool_destroy(*pool);
-    *pool = bits % 4 == 0 ? NULL : new_pool(some_parent(&churn->seed));
+    *pool = bits % 4 == 0 ? nullptr : new_pool(some_parent(&churn->seed));
     if (*pool && bits & 4)
         REQUIRE(tarn_pool_set_tag(*pool, "passing") == 0);
     if (*pool && bits & 8)
@@ -62,7 +62,7 @@ static void churn_once(struct churn *churn)
 static void plant(struct churn *churn)
 {
     for (size_t i = 0; i < LASTING; i++) {
-        lasting[i] = new_pool(i == 0 ? NULL : i < 3 ? lasting[0] : some_parent(&churn->seed));
+        lasting[i] = new_pool(i == 0 ? nullptr : i < 3 ? lasting[0] : some_parent(&churn->seed));
         if (i >= 3 && i % 4 == 0)
             churn_once(churn);
     }
@@ -121,7 +121,7 @@ START_TEST(lasting_pools_are_reached_behind_a_fast_ring)
     const size_t sizes[] = {2, 3, MAX_RING};
     for (size_t size = 0; size < COUNT_OF(sizes); size++) {
         for (size_t i = 0; i < LASTING; i++)
-            lasting[i] = new_pool(i > 0 ? lasting[0] : NULL);
+            lasting[i] = new_pool(i > 0 ? lasting[0] : nullptr);
         memset(&ring, 0, sizeof ring);
         ring.size = sizes[size];
         for (size_t walks = 0; walks < 20000 / (ring.size * ring.size); walks++)
@@ -140,14 +140,14 @@ static void *churn_until_stopped(void *seed)
     for (struct churn churn = {.seed = (uintptr_t)seed}; !should_stop; churn_turns++) {
         churn_once(&churn);
         tarn_pool_destroy(atomic_exchange(&handed_over, churn.pools[0]));
-        churn.pools[0] = NULL;
+        churn.pools[0] = nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(lasting_pools_are_visited_once_while_threads_work)
 {
-    plant(&(struct churn){0});
+    plant(&(struct churn){});
     const void *const memory = filled(lasting[LASTING - 1], 100 * KIB, 0);
     const pthread_t threads[] = {start_thread(churn_until_stopped, (void *)1),
                                  start_thread(churn_until_stopped, (void *)2)};
@@ -173,10 +173,10 @@ static bool read_and_count(struct tn_source *source, uintptr_t address, void *to
 START_TEST(the_cost_follows_the_subtree)
 {
     struct tn_source source = {.read = read_and_count};
-    plant(&(struct churn){0});
+    plant(&(struct churn){});
     require_whole_walk(&source);
     const size_t reads_alone = read_count;
-    tarn_pool *const stranger = new_pool(NULL);
+    tarn_pool *const stranger = new_pool(nullptr);
     for (unsigned i = 0; i < 1000; i++)
         new_pool(stranger);
     require_whole_walk(&source);
@@ -188,7 +188,7 @@ END_TEST
 
 START_TEST(a_damaged_list_is_given_up_and_told_of)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     tarn_pool *children[5];
     for (size_t i = 0; i < COUNT_OF(children); i++)
         children[i] = new_pool(parent);
@@ -207,7 +207,7 @@ END_TEST
 /* As when the next child has its header from an earlier life, and is not linked yet. */
 START_TEST(a_pool_in_the_slot_does_not_end_the_list)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     tarn_pool *const half_made = new_pool(parent);
     tarn_pool *const in_slot = new_tagged(parent, "in the slot");
     const struct tn_list_name list = {.parent = (uintptr_t)parent};
@@ -219,7 +219,7 @@ START_TEST(a_pool_in_the_slot_does_not_end_the_list)
     REQUIRE(tn_sight_on_list(&tn_own_source, &list, (uintptr_t)in_slot, &seen));
     REQUIRE(tn_link_to_older(&tn_own_source, &list, &seen) != 0);
     tn_pages_unpin();
-    half_made->older = NULL;
+    half_made->older = nullptr;
     tarn_pool_destroy(parent);
 }
 END_TEST
@@ -232,13 +232,13 @@ static bool refuse_maps(enum tn_os_call call)
 static void *destroy_on_this_thread(void *pool)
 {
     tarn_pool_destroy(pool);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(statistics_are_exact_with_no_memory)
 {
     enum { DEPTH = 300, WIDTH = 70 };
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const top = new_pool(nullptr);
     tarn_pool *parent = top;
     for (size_t depth = 0; depth < DEPTH; depth++) {
         tarn_pool *children[WIDTH];
@@ -259,7 +259,7 @@ START_TEST(statistics_are_exact_with_no_memory)
     ck_assert_uint_eq(with_memory.pools, 1 + DEPTH * (WIDTH - 1) - DEPTH / 50);
     tn_os_simulate(&(struct tn_os_simulation){.should_fail = refuse_maps});
     const tarn_pool_stats without = test_pool_stats(top);
-    tn_os_simulate(NULL);
+    tn_os_simulate(nullptr);
     ck_assert_mem_eq(&with_memory, &without, sizeof without);
     tarn_pool_destroy(top);
 }
@@ -276,22 +276,22 @@ static void *stay_inside_with_the_list_locked(void *parent)
     REQUIRE(sem_post(&is_inside) == 0 && sem_wait(&may_leave) == 0);
     tn_list_unlock(list, newest);
     tn_thread_leave(self);
-    return NULL;
+    return nullptr;
 }
 
 /* A call that stopped the threads, or took the lock, would never return. */
 START_TEST(nothing_waits_for_a_thread_that_is_inside)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     tarn_pool *const child = new_pool(parent);
     new_pool(parent);
     REQUIRE(sem_init(&is_inside, 0, 0) == 0 && sem_init(&may_leave, 0, 0) == 0);
     const pthread_t thread = start_thread(stay_inside_with_the_list_locked, parent);
     REQUIRE(sem_wait(&is_inside) == 0);
-    REQUIRE(test_pool_stats(NULL).pools == 3 && test_heap_stats().held_bytes > 0);
+    REQUIRE(test_pool_stats(nullptr).pools == 3 && test_heap_stats().held_bytes > 0);
     REQUIRE(tarn_pool_find(child) == child && tarn_pool_covers(parent, child));
     for (tarn_dump_format format = TARN_DUMP_TEXT; format <= TARN_DUMP_PROMETHEUS; format++)
-        REQUIRE(*dump_of(NULL, format));
+        REQUIRE(*dump_of(nullptr, format));
     REQUIRE(sem_post(&may_leave) == 0);
     join_thread(thread);
     tarn_pool_destroy(parent);
@@ -306,7 +306,7 @@ static void *work_and_trim(void *parent)
     filled(pool, 100 * KIB, 0);
     tarn_pool_destroy(pool);
     tarn_heap_trim();
-    return NULL;
+    return nullptr;
 }
 
 static bool read_after_other_thread(struct tn_source *source, uintptr_t address, void *to,
@@ -320,7 +320,7 @@ static bool read_after_other_thread(struct tn_source *source, uintptr_t address,
 /* Before every read, another thread works on the same list from start to end. */
 START_TEST(no_thread_waits_for_a_reader)
 {
-    lasting[0] = new_pool(NULL);
+    lasting[0] = new_pool(nullptr);
     tarn_pool *const child = new_pool(lasting[0]);
     new_pool(lasting[0]);
     read_unstaged = tn_own_source.read;
@@ -339,7 +339,7 @@ END_TEST
 /* apr_memnode_t.ref lies where a pool's block names its owner. */
 START_TEST(find_does_not_believe_a_raw_node)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const void *const memory = filled(pool, 100 * KIB, 0);
     tarn_memnode *const node = tarn_allocator_alloc(tarn_allocator_default(), 1);
     REQUIRE(node && tarn_pool_uuid(pool));
@@ -349,7 +349,7 @@ START_TEST(find_does_not_believe_a_raw_node)
         node->block.owner = claims[i];
         node->back = claims[i];
         REQUIRE(!tarn_pool_find(tarn_memnode_data(node)) && !tarn_pool_covers(pool, node) &&
-                !tarn_pool_covers(NULL, node));
+                !tarn_pool_covers(nullptr, node));
     }
     *node = header;
     REQUIRE(tarn_pool_find(memory) == pool && tarn_pool_find(tarn_pool_uuid(pool)) == pool);
@@ -361,7 +361,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("walks");
-    ADD_CASE(suite, "staged", NULL, the_cost_follows_the_subtree,
+    ADD_CASE(suite, "staged", nullptr, the_cost_follows_the_subtree,
              a_pool_in_the_slot_does_not_end_the_list, nothing_waits_for_a_thread_that_is_inside,
              no_thread_waits_for_a_reader, find_does_not_believe_a_raw_node);
     ADD_CASE(suite, "hardship", TAG_SLOW, a_damaged_list_is_given_up_and_told_of,

@@ -12,20 +12,20 @@
 static void *visit(void *path)
 {
     void *const library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct greeter *const loaded = library ? dlsym(library, "greeter") : NULL;
+    const struct greeter *const loaded = library ? dlsym(library, "greeter") : nullptr;
     if (!loaded) {
         fprintf(stderr, "%s\n", dlerror());
-        return NULL;
+        return nullptr;
     }
-    return loaded->greet() && dlclose(library) == 0 ? path : NULL;
+    return loaded->greet() && dlclose(library) == 0 ? path : nullptr;
 }
 
 static bool visit_on_thread(char *path)
 {
     pthread_t thread;
-    void *result = NULL;
-    return pthread_create(&thread, NULL, visit, path) == 0 && pthread_join(thread, &result) == 0 &&
-           result;
+    void *result = nullptr;
+    return pthread_create(&thread, nullptr, visit, path) == 0 &&
+           pthread_join(thread, &result) == 0 && result;
 }
 
 int main(int count, char **arguments)

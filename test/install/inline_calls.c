@@ -1,6 +1,7 @@
 /* Calls each inline function, as C and as C++, since some warnings appear only after inlining. */
 #include <tarn/tarn.h>
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): a static one would not be compiled */
 void inline_calls(tarn_pool *pool, size_t size, void (*callback)(void *data), void **results);
 
 void inline_calls(tarn_pool *pool, size_t size, void (*callback)(void *data), void **results)

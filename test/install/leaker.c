@@ -10,7 +10,7 @@ enum { BUFFER_BYTES = 1000, BUFFERS = 1000 };
 
 static void leak(void)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     if (!pool)
         abort();
     tarn_pool_set_tag(pool, "forgotten");

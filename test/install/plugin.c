@@ -6,11 +6,11 @@
 
 enum { SCRATCH_BYTES = 16 * 1024 };
 
-static _Thread_local char scratch[SCRATCH_BYTES];
+static thread_local char scratch[SCRATCH_BYTES];
 
 static bool greet(void)
 {
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     if (!pool)
         return false;
     memset(scratch, 'x', sizeof scratch - 1);

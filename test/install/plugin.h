@@ -2,8 +2,6 @@
 #ifndef TEST_INSTALL_PLUGIN_H
 #define TEST_INSTALL_PLUGIN_H
 
-#include <stdbool.h>
-
 struct greeter {
     bool (*greet)(void); /* uses tarn, and tells whether that worked */
 };

@@ -45,7 +45,7 @@ static void *work(void *parent)
     serve(parent);
     pthread_barrier_wait(&meeting);
     pthread_barrier_wait(&meeting);
-    return NULL;
+    return nullptr;
 }
 
 /* Growth brings huge pages, and the pause lets free memory age. */
@@ -57,7 +57,7 @@ static void burst(tarn_pool *parent)
         require(memory);
         memset(memory, 1, MIB);
     }
-    void *buffer = NULL;
+    void *buffer = nullptr;
     for (size_t size = MIB; size <= 128 * MIB; size *= 2) {
         buffer = tarn_realloc(pool, buffer, buffer ? size / 2 : 0, size);
         require(buffer);
@@ -67,7 +67,7 @@ static void burst(tarn_pool *parent)
     require(tarn_object_realloc(secret, tarn_object_alloc(secret, MIB), 8 * MIB));
     require(!tarn_alloc(pool, (size_t)PTRDIFF_MAX / 4 * 3));
     tarn_pool_destroy(pool);
-    nanosleep(&(struct timespec){.tv_nsec = 300L * NS_PER_MS}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 300L * NS_PER_MS}, nullptr);
     serve(parent);
 }
 
@@ -106,9 +106,9 @@ static void inspect(tarn_pool *pool)
     tarn_heap_get_stats(&heap, sizeof heap);
     tarn_pool_stats figures;
     tarn_pool_get_stats(pool, &figures, sizeof figures);
-    require(tarn_pool_dump(NULL, out, TARN_DUMP_TEXT) == 0);
-    require(tarn_pool_dump(NULL, out, TARN_DUMP_JSON) == 0);
-    require(tarn_pool_dump(NULL, out, TARN_DUMP_PROMETHEUS) == 0);
+    require(tarn_pool_dump(nullptr, out, TARN_DUMP_TEXT) == 0);
+    require(tarn_pool_dump(nullptr, out, TARN_DUMP_JSON) == 0);
+    require(tarn_pool_dump(nullptr, out, TARN_DUMP_PROMETHEUS) == 0);
     /* TARN_PROFILE may have started the profiler already. */
     tarn_profile_start(MIB);
     serve(pool);
@@ -120,11 +120,11 @@ static void inspect(tarn_pool *pool)
 int main(int count, char **arguments)
 {
     (void)arguments;
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     pthread_t threads[THREADS];
-    pthread_barrier_init(&meeting, NULL, THREADS + 1);
+    pthread_barrier_init(&meeting, nullptr, THREADS + 1);
     for (int i = 0; i < THREADS; i++)
-        require(pthread_create(&threads[i], NULL, work, root) == 0);
+        require(pthread_create(&threads[i], nullptr, work, root) == 0);
     pthread_barrier_wait(&meeting);
     burst(root);
     burst(root);
@@ -135,7 +135,7 @@ int main(int count, char **arguments)
     tarn_heap_trim();
     pthread_barrier_wait(&meeting);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     if (count > 1) {
         tarn_pool *const pool = new_pool(root);
         tarn_pool_destroy(pool);

@@ -8,14 +8,14 @@ case "${CFLAGS-}" in *-fsanitize=*)
     ;;
 esac
 
-for compiler in g++ clang++; do
+for compiler in g++ clang++-22; do
     if ! command -v $compiler >/dev/null; then
         echo "SKIP: $compiler, which is not installed"
         continue
     fi
-    build_and_run $compiler $compiler -std=c++17 -O2 -Wall -Wextra -Werror \
+    build_and_run $compiler $compiler -std=c++23 -O2 -Wall -Wextra -Werror \
         "$sources/test/objects/cxx.cpp"
-    $compiler -std=c++20 -fno-rtti -Wall -Wextra -Werror -fsyntax-only -I"$sources/include" \
+    $compiler -std=c++17 -fno-rtti -Wall -Wextra -Werror -fsyntax-only -I"$sources/include" \
         -x c++ "$sources/include/tarn/tarn.hpp" || fail "the header alone, with $compiler"
 done
 exit $status

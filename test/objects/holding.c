@@ -52,7 +52,7 @@ static const struct mix mixes[] = {{16, 16, MAX_LIVE}, {25, 25, MAX_LIVE}, {16, 
 
 START_TEST(a_steady_mix_holds_about_twice_its_peak)
 {
-    struct population all = {.pool = new_pool(NULL)};
+    struct population all = {.pool = new_pool(nullptr)};
     churn(&all, mixes[_i], mixes[_i].most_size > KIB ? 20000 : 200000);
     require_about_twice(&all);
     tarn_pool_destroy(all.pool);
@@ -61,7 +61,7 @@ END_TEST
 
 START_TEST(a_drifting_mix_uses_the_memory_of_earlier_sizes)
 {
-    struct population all = {.pool = new_pool(NULL)};
+    struct population all = {.pool = new_pool(nullptr)};
     for (size_t size = 16; size < 3000; size += size / 8)
         churn(&all, (struct mix){size, size, 500}, 2000);
     require_about_twice(&all);
@@ -71,7 +71,7 @@ END_TEST
 
 START_TEST(a_few_objects_take_little)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const size_t empty_bytes = test_pool_stats(pool).held_bytes;
     for (int i = 0; i < 4; i++)
         ck_assert_ptr_nonnull(tarn_object_alloc(pool, 48));
@@ -82,7 +82,7 @@ END_TEST
 
 START_TEST(a_large_object_goes_back_at_once)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const size_t empty_bytes = test_pool_stats(pool).held_bytes;
     for (size_t size = 8 * KIB + 1; size < 64 * MIB; size *= 3) {
         void *const object = tarn_object_alloc(pool, size);
@@ -98,7 +98,7 @@ END_TEST
 static size_t fill_and_empty(tarn_pool *pool, size_t size)
 {
     size_t granted_bytes = 0;
-    void *newest = NULL;
+    void *newest = nullptr;
     for (void **object; (object = tarn_object_alloc(pool, size)); granted_bytes += size) {
         *object = newest;
         newest = object;
@@ -110,7 +110,7 @@ static size_t fill_and_empty(tarn_pool *pool, size_t size)
 
 START_TEST(a_limit_is_there_for_each_size_in_turn)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_int_eq(tarn_pool_set_limit(pool, 256 * KIB), 0);
     const size_t sizes[] = {64, 900, 60000, 32, 3000, 200 * KIB, 200};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -123,7 +123,7 @@ END_TEST
 
 START_TEST(a_pool_shrinks_after_a_burst)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_int_eq(tarn_pool_set_limit(pool, 8 * MIB), 0);
     ck_assert_uint_ge(fill_and_empty(pool, 100), 5 * MIB); /* checked mode adds red zones */
     ck_assert_uint_le(test_pool_stats(pool).held_bytes, 400 * KIB);
@@ -134,7 +134,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("holding");
-    ADD_CASE(suite, "small", NULL, a_few_objects_take_little, a_large_object_goes_back_at_once,
+    ADD_CASE(suite, "small", nullptr, a_few_objects_take_little, a_large_object_goes_back_at_once,
              a_limit_is_there_for_each_size_in_turn);
     TCase *const lasting =
         ADD_CASE(suite, "lasting", TAG_SLOW, a_drifting_mix_uses_the_memory_of_earlier_sizes,

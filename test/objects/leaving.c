@@ -28,14 +28,14 @@ static bool jumps(void (*action)(tarn_pool *pool), tarn_pool *pool)
 START_TEST(the_same_call_finishes_a_teardown_that_was_left)
 {
     size_t calls = 0;
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const pools[] = {root, new_pool(root), new_pool(new_pool(root))};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         REQUIRE(tarn_object_alloc(pools[i], 100));
         defer(pools[i], count_call, &calls);
-        defer(pools[i], jump, NULL);
+        defer(pools[i], jump, nullptr);
         defer_pre(pools[i], count_call, &calls);
-        defer_pre(pools[i], jump, NULL);
+        defer_pre(pools[i], jump, nullptr);
     }
     size_t departures = 0;
     while (jumps(_i ? tarn_pool_clear : tarn_pool_destroy, root))
@@ -50,12 +50,12 @@ END_TEST
 
 static void run_a_jump(tarn_pool *pool)
 {
-    tarn_cleanup_run(pool, defer(pool, jump, NULL));
+    tarn_cleanup_run(pool, defer(pool, jump, nullptr));
 }
 
 START_TEST(a_cleanup_that_was_run_early_does_not_run_again)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert(jumps(run_a_jump, pool));
     ck_assert(!jumps(tarn_pool_destroy, pool));
 }
@@ -83,7 +83,7 @@ static void make_children(tarn_pool *pool)
 START_TEST(a_handler_that_jumps_leaves_the_pool_usable)
 {
     const size_t size = _i ? 100 : 100 * KIB;
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     REQUIRE(tarn_pool_set_limit(pool, 256 * KIB) == 0 && (grown = tarn_object_alloc(pool, size)));
     memset(grown, 1, size);
     tarn_pool_set_oom_handler(pool, jump_from_handler);
@@ -122,8 +122,8 @@ static void *destroy_doomed(void *flag)
 START_TEST(the_unwinder_passes_through_the_library)
 {
     bool was_unwound = false;
-    doomed = new_pool(NULL);
-    defer(new_pool(doomed), end_thread, NULL);
+    doomed = new_pool(nullptr);
+    defer(new_pool(doomed), end_thread, nullptr);
     run_in_thread(destroy_doomed, &was_unwound);
     ck_assert(was_unwound);
     tarn_pool_destroy(doomed);
@@ -135,11 +135,11 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("leaving");
     TCase *const jumping =
-        ADD_CASE(suite, "jumping", NULL, a_cleanup_that_was_run_early_does_not_run_again);
+        ADD_CASE(suite, "jumping", nullptr, a_cleanup_that_was_run_early_does_not_run_again);
     tcase_add_loop_test(jumping, the_same_call_finishes_a_teardown_that_was_left, 0, 2);
     tcase_add_loop_test(jumping, a_handler_that_jumps_leaves_the_pool_usable, 0, 2);
 #ifdef __GLIBC__
-    ADD_CASE(suite, "unwinding", NULL, the_unwinder_passes_through_the_library);
+    ADD_CASE(suite, "unwinding", nullptr, the_unwinder_passes_through_the_library);
 #endif
     return suite;
 }

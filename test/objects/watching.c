@@ -14,7 +14,7 @@ static const size_t sizes[] = {1, 100, 3000, 20000, 40 * MIB};
 static void free_twice(size_t size, size_t count, bool is_wiped)
 {
     static void *objects[CROWD];
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     if (is_wiped)
         tarn_pool_set_wipe(pool);
     for (size_t i = 0; i < count; i++)
@@ -31,7 +31,7 @@ START_TEST(a_second_free_aborts_with_one_line)
     ck_assert_int_eq(pipe(ends), 0);
     const pid_t child = fork();
     if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_CORE, &(struct rlimit){});
         dup2(ends[1], STDERR_FILENO);
         free_twice(size, _i & 1 && size < MIB ? CROWD : 1, _i & 2);
         _exit(EXIT_SUCCESS);
@@ -51,16 +51,16 @@ static size_t live_profile_bytes(void)
     char line[256];
     FILE *const file = tmpfile();
     REQUIRE(file && tarn_profile_write(file) == 0);
-    rewind(file);
+    REQUIRE(fseek(file, 0, SEEK_SET) == 0);
     REQUIRE(fgets(line, sizeof line, file) && fclose(file) == 0);
-    return strtoul(strchr(strchr(line, ':') + 1, ':') + 1, NULL, 10);
+    return strtoul(strchr(strchr(line, ':') + 1, ':') + 1, nullptr, 10);
 }
 
 START_TEST(the_profile_follows_objects_that_are_used_again)
 {
     static void *objects[CROWD];
     const size_t size = _i ? 20000 : 96;
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (int round = 0; round < 3; round++) {
         if (round == 1)
             ck_assert_int_eq(tarn_profile_start(4 * size), 0);
@@ -83,7 +83,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("watching");
-    TCase *const seen = ADD_CASE(suite, "seen", TAG_NATIVE, NULL);
+    TCase *const seen = ADD_CASE(suite, "seen", TAG_NATIVE, nullptr);
     tcase_add_loop_test(seen, a_second_free_aborts_with_one_line, 0, 4 * COUNT_OF(sizes));
     tcase_add_loop_test(seen, the_profile_follows_objects_that_are_used_again, 0, 2);
     return suite;

@@ -35,7 +35,7 @@ static bool is_secret_in_heap(void)
         const uintptr_t end = strtoul(rest + 1, &rest, 16);
         const bool has_original = start < (uintptr_t)secret_text(0) && end > (uintptr_t)secret;
         if (strncmp(rest, " rw-p", 5) == 0 && !strpbrk(rest, "/[") && !has_original)
-            is_found = memmem((void *)start, end - start, secret, WORD_BYTES) != NULL;
+            is_found = memmem((void *)start, end - start, secret, WORD_BYTES) != nullptr;
     }
     REQUIRE(fclose(maps) == 0);
     return is_found;
@@ -81,7 +81,7 @@ static void destroyed(tarn_pool *pool)
 static void *destroy_there(void *pool)
 {
     tarn_pool_destroy(pool);
-    return NULL;
+    return nullptr;
 }
 
 static void destroyed_by_another_thread(tarn_pool *pool)
@@ -132,14 +132,14 @@ static const size_t steps[] = {40, 60, 300, 290, 5000, 9000, 50000, SECRET_BYTES
 
 static void resized(tarn_pool *pool)
 {
-    void *memory = NULL;
+    void *memory = nullptr;
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         memory = kept(tarn_realloc(pool, memory, i ? steps[i - 1] : 0, steps[i]), steps[i]);
 }
 
 static void objects_resized(tarn_pool *pool)
 {
-    void *object = NULL;
+    void *object = nullptr;
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         object = kept(tarn_object_realloc(pool, object, steps[i]), steps[i]);
 }
@@ -169,7 +169,7 @@ static void (*const scenes[])(tarn_pool *pool) = {cleared,
 
 START_TEST(no_copy_is_left)
 {
-    tarn_pool *const wiped = new_pool(NULL);
+    tarn_pool *const wiped = new_pool(nullptr);
     ck_assert_int_eq(tarn_pool_set_wipe(wiped), 0);
     choose_secret('w');
     scenes[_i](wiped);
@@ -177,14 +177,14 @@ START_TEST(no_copy_is_left)
 
     /* Checked mode overwrites the start of whatever is freed. */
     choose_secret('p');
-    scenes[getenv("TARN_CHECK") ? 0 : _i](new_pool(NULL));
+    scenes[getenv("TARN_CHECK") ? 0 : _i](new_pool(nullptr));
     ck_assert(is_secret_in_heap());
 }
 END_TEST
 
 START_TEST(wiping_reaches_a_pool_that_already_frees_objects)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     choose_secret('o');
     objects_freed(pool);
     ck_assert_int_eq(tarn_pool_set_wipe(pool), 0);
@@ -196,7 +196,7 @@ END_TEST
 
 START_TEST(earlier_children_are_not_wiped)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_pool *const child = new_pool(pool);
     ck_assert_int_eq(tarn_pool_set_wipe(pool), 0);
     choose_secret('e');
@@ -214,7 +214,7 @@ static long peak_resident_kib(void)
 
 START_TEST(untouched_pages_do_not_become_resident)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     ck_assert_int_eq(tarn_pool_set_wipe(pool), 0);
     const long before_kib = peak_resident_kib();
     ck_assert_ptr_nonnull(tarn_alloc(pool, 128 * MIB));

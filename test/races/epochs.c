@@ -13,7 +13,7 @@ static uint64_t read_clock(void)
 
 static void *stand_by(void *unused)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, MIB, KIB);
     tarn_pool_destroy(pool);
     return unused;
@@ -23,13 +23,13 @@ static void *stand_by(void *unused)
 static bool note_release(enum tn_os_call call)
 {
     if (call == TN_OS_RELEASE && releases++ == 0)
-        run_in_thread(stand_by, NULL);
+        run_in_thread(stand_by, nullptr);
     return false;
 }
 
 static void use_once(size_t bytes)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, bytes, 100 * KIB);
     tarn_pool_destroy(pool);
 }

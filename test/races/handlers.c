@@ -30,7 +30,7 @@ static void destroy_victim(int number)
 /* The signal lands in tn_gate_try_enter, between the mark and the look that would undo it. */
 static void *be_signalled_at_a_closed_gate(void *unused)
 {
-    tarn_pool_destroy(new_pool(NULL));
+    tarn_pool_destroy(new_pool(nullptr));
     is_ready = true;
     await(&is_stop_on);
     tn_own_thread->is_outside = false;
@@ -61,10 +61,10 @@ static void *(*const interrupted_threads[])(void *) = {be_signalled_at_a_closed_
 
 START_TEST(a_signal_handler_changes_nothing_while_threads_are_stopped)
 {
-    REQUIRE(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = destroy_victim}, NULL) == 0);
-    victim = new_pool(NULL);
+    REQUIRE(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = destroy_victim}, nullptr) == 0);
+    victim = new_pool(nullptr);
     new_pool(victim);
-    const pthread_t thread = start_thread(interrupted_threads[_i], NULL);
+    const pthread_t thread = start_thread(interrupted_threads[_i], nullptr);
     await(&is_ready);
     REQUIRE(tn_threads_stop());
     is_stop_on = true;
@@ -77,7 +77,7 @@ START_TEST(a_signal_handler_changes_nothing_while_threads_are_stopped)
     tn_threads_resume();
     join_thread(thread);
     ck_assert(has_ended && !has_ended_early);
-    ck_assert_uint_eq(test_pool_stats(NULL).pools, 0);
+    ck_assert_uint_eq(test_pool_stats(nullptr).pools, 0);
     test_verify();
 }
 END_TEST
@@ -138,12 +138,12 @@ static void *fork_and_check(void *unused)
 /* The thread that forks has used tarn before, or has not. */
 START_TEST(older_fork_handlers_may_use_tarn)
 {
-    victim = new_pool(NULL);
+    victim = new_pool(nullptr);
     in_prepare = in_parent = in_child = use_tarn;
     if (_i)
-        run_in_thread(fork_and_check, NULL);
+        run_in_thread(fork_and_check, nullptr);
     else
-        fork_and_check(NULL);
+        fork_and_check(nullptr);
     require_nothing_held();
 }
 END_TEST
@@ -158,7 +158,7 @@ static void fork_and_wait(void)
 
 static void fork_again(void)
 {
-    in_parent = NULL;
+    in_parent = nullptr;
     fork_and_wait();
     uses++;
 }
@@ -169,7 +169,7 @@ START_TEST(a_fork_within_a_fork_leaves_tarn_running)
     in_parent = fork_again;
     fork_and_wait();
     ck_assert_uint_eq(uses, 1);
-    victim = new_pool(NULL);
+    victim = new_pool(nullptr);
     use_tarn();
 }
 END_TEST
@@ -177,7 +177,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("handlers");
-    TCase *const anywhere = ADD_CASE(suite, "anywhere", NULL, NULL);
+    TCase *const anywhere = ADD_CASE(suite, "anywhere", nullptr, nullptr);
     tcase_add_loop_test(anywhere, a_signal_handler_changes_nothing_while_threads_are_stopped, 0, 1);
     tcase_add_loop_test(anywhere, older_fork_handlers_may_use_tarn, 0, 2);
     /* ThreadSanitizer holds a signal back from a thread that waits for a mutex; and neither it nor

@@ -20,7 +20,7 @@ static tarn_pool *make_family(void)
 {
     sem_init(&has_destroyed, 0, 0);
     sem_init(&may_go_on, 0, 0);
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     for (size_t i = 0; i < CHILDREN; i++)
         defer(children[i] = new_pool(parent), count_call, &cleanups_run);
     return parent;
@@ -35,7 +35,7 @@ static void *destroy_children_and_wait(void *bits)
     REQUIRE(tn_pool_record_of(tn_own_thread)->backlog || !bits);
     sem_post(&has_destroyed);
     sem_wait(&may_go_on);
-    return NULL;
+    return nullptr;
 }
 
 static pthread_t start_destroyer(uintptr_t bits)
@@ -56,7 +56,7 @@ START_TEST(a_teardown_detaches_any_set_of_dead_children)
         REQUIRE(test_pool_stats(parent).pools == 1 + CHILDREN - cleanups_run);
         (_i ? tarn_pool_clear : tarn_pool_destroy)(parent);
         REQUIRE(cleanups_run == CHILDREN);
-        tarn_pool *const heir = _i ? parent : new_pool(NULL);
+        tarn_pool *const heir = _i ? parent : new_pool(nullptr);
         for (size_t i = 0; i < CHILDREN; i++)
             new_pool(heir);
         sem_post(&may_go_on);
@@ -95,7 +95,7 @@ static void *tear_down(void *parent)
 {
     tarn_pool_destroy(parent);
     has_torn_down = true;
-    return NULL;
+    return nullptr;
 }
 
 /* The test does by hand what a drain does after its claim. The child is on the list, or in the
@@ -161,6 +161,6 @@ Suite *test_suite(void)
         ADD_CASE(suite, "backlog", TAG_NATIVE, the_living_come_and_go_among_the_dead);
     tcase_add_loop_test(backlog, a_teardown_detaches_any_set_of_dead_children, 0, 2);
     tcase_add_loop_test(backlog, a_teardown_waits_for_a_child_that_is_claimed, 0, 2);
-    ADD_CASE(suite, "lanes", NULL, a_create_that_finds_the_list_locked_opens_lanes);
+    ADD_CASE(suite, "lanes", nullptr, a_create_that_finds_the_list_locked_opens_lanes);
     return suite;
 }

@@ -19,8 +19,8 @@ static pthread_t start_host(void *(*body)(void *argument))
 {
     sem_init(&is_ready, 0, 0);
     sem_init(&may_go_on, 0, 0);
-    server = new_pool(NULL);
-    const pthread_t thread = start_thread(body, NULL);
+    server = new_pool(nullptr);
+    const pthread_t thread = start_thread(body, nullptr);
     sem_wait(&is_ready);
     return thread;
 }
@@ -116,7 +116,7 @@ START_TEST(a_trim_waits_for_an_owner_that_is_inside_and_holds_up_nobody)
 {
     simulate_kernel(_i ? PLAIN_KERNEL : REAL_KERNEL);
     const pthread_t thread = start_host(stay_inside);
-    const pthread_t trimmer = start_thread(trim, NULL);
+    const pthread_t trimmer = start_thread(trim, nullptr);
     while (!(host->signals & TN_SIGNAL_SHED))
         tn_os_sleep_us(POLL_US);
     for (size_t turn = 0; turn < 40; turn++) {
@@ -197,8 +197,8 @@ static void *nest_threads(void *others)
 START_TEST(a_vacant_record_goes_to_one_thread_even_after_a_fork)
 {
     tarn_heap_max_free();
-    const void *const record = run_in_thread(nest_threads, NULL);
-    REQUIRE(run_in_thread(nest_threads, NULL) == record);
+    const void *const record = run_in_thread(nest_threads, nullptr);
+    REQUIRE(run_in_thread(nest_threads, nullptr) == record);
     const pid_t child = fork();
     if (child == 0)
         _exit(run_in_thread(nest_threads, (void *)2) != record);
@@ -209,7 +209,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("visits");
-    TCase *const visits = ADD_CASE(suite, "visits", NULL, an_owner_never_waits_for_its_visitor,
+    TCase *const visits = ADD_CASE(suite, "visits", nullptr, an_owner_never_waits_for_its_visitor,
                                    a_vacant_record_goes_to_one_thread_even_after_a_fork,
                                    an_epoch_passes_by_an_owner_that_is_inside_and_visits_a_sleeper,
                                    visits_go_on_after_the_barrier_is_forbidden);

@@ -2,7 +2,7 @@
 
 void churn(tarn_pool *parent, size_t turn)
 {
-    tarn_allocator *const allocator = turn % 5 == 0 ? new_allocator() : NULL;
+    tarn_allocator *const allocator = turn % 5 == 0 ? new_allocator() : nullptr;
     tarn_pool *const pool = new_pool_with(parent, allocator);
     if (allocator)
         tarn_allocator_set_owner(allocator, pool);
@@ -14,7 +14,7 @@ void churn(tarn_pool *parent, size_t turn)
         tarn_pool *const child = new_pool(pool);
         tarn_cleanup *const cancelled = defer(child, count_call, cleanups_run);
         defer(child, count_call, cleanups_run);
-        REQUIRE(tarn_alloc(child, (size_t)16 << (turn + i) % 17) != NULL);
+        REQUIRE(tarn_alloc(child, (size_t)16 << (turn + i) % 17) != nullptr);
         tarn_cleanup_cancel(child, cancelled);
         if (i == 1)
             tarn_pool_clear(child);

@@ -39,7 +39,7 @@ START_TEST(a_burst_goes_back_around_long_lived_pools)
 {
     enum { STAGES = 300 };
     simulate_kernel((enum kernel)(_i % KERNELS));
-    tarn_pool *const root = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
     tarn_pool *const burst = new_pool(root);
     const void *survivors[STAGES];
     for (size_t i = 0; i < STAGES; i++) {
@@ -65,7 +65,7 @@ START_TEST(a_cycle_keeps_its_memory_until_the_load_drops)
 {
     enum { REQUESTS_PER_SECOND = 100, CYCLE_MS = 500 };
     simulate_kernel(REAL_KERNEL);
-    tarn_pool *const root = new_pool_with(NULL, _i == OWN_ALLOCATOR ? new_allocator() : NULL);
+    tarn_pool *const root = new_pool_with(nullptr, _i == OWN_ALLOCATOR ? new_allocator() : nullptr);
     for (size_t cycle = 0; cycle < 24; cycle++) {
         use_once(root, BURST_BYTES, KIB);
         pass_time(CYCLE_MS);
@@ -90,10 +90,10 @@ static sem_t may_exit;
 
 static void *use_then_sleep(void *piece_bytes)
 {
-    use_once(NULL, 20 * MIB, *(size_t *)piece_bytes);
+    use_once(nullptr, 20 * MIB, *(size_t *)piece_bytes);
     sem_post(&turn_ended);
     REQUIRE(sem_wait(&may_exit) == 0); /* Waking it with a signal would fail this. */
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(sleeping_threads_do_not_hoard)
@@ -127,12 +127,12 @@ static void use_many_generous_allocators(void)
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         tarn_allocator *const allocator = new_allocator();
         tarn_allocator_set_max_free(allocator, 64 * MIB);
-        pools[i] = new_pool_with(NULL, allocator);
+        pools[i] = new_pool_with(nullptr, allocator);
         use_memory(pools[i], 512 * KIB, KIB);
     }
     for (size_t i = 0; i < COUNT_OF(pools); i++)
         tarn_pool_destroy(pools[i]);
-    use_once(NULL, 32 * MIB, KIB);
+    use_once(nullptr, 32 * MIB, KIB);
 }
 
 static void require_free_memory_within(size_t ceiling_bytes)
@@ -170,7 +170,7 @@ START_TEST(the_environment_sets_the_ceiling)
     if (child == 0) {
         setenv("TARN_MAX_FREE", "2M", 1);
         setenv("CK_RUN_CASE", "environment", 1);
-        execl("/proc/self/exe", "comeback", (char *)NULL);
+        execl("/proc/self/exe", "comeback", (char *)nullptr);
         _exit(EXIT_FAILURE);
     }
     ck_assert_int_eq(wait_for(child), 0);
@@ -187,12 +187,12 @@ static void require_peak_growth_within(size_t bytes)
 START_TEST(a_buffer_grows_in_linear_time_and_space)
 {
     enum { STEP_BYTES = 64 };
-    tarn_pool *const pool = new_pool(NULL);
-    char *buffer = NULL;
+    tarn_pool *const pool = new_pool(nullptr);
+    char *buffer = nullptr;
     size_t moved_bytes = 0;
     for (size_t size = 0; size < 8 * MIB; size += STEP_BYTES) {
         char *const grown = tarn_realloc(pool, buffer, size, size + STEP_BYTES);
-        REQUIRE(grown != NULL);
+        REQUIRE(grown != nullptr);
         moved_bytes += grown == buffer ? 0 : size;
         REQUIRE(moved_bytes <= 64 * MIB);
         buffer = grown;
@@ -206,7 +206,7 @@ END_TEST
 
 START_TEST(ever_larger_buffers_do_not_pile_up)
 {
-    tarn_pool *const root = new_pool_with(NULL, _i ? new_allocator() : NULL);
+    tarn_pool *const root = new_pool_with(nullptr, _i ? new_allocator() : nullptr);
     for (size_t size = 8 * KIB; size <= 8 * MIB; size += 8 * KIB)
         use_once(root, size, size);
     require_peak_growth_within(40 * MIB);
@@ -240,7 +240,7 @@ static void allocate_and_free_large_blocks(tarn_pool *pool)
     for (size_t i = 0; i < 200000; i++) {
         const size_t size = 64 * KIB + i % 8 * 10 * KIB;
         char *const block = tarn_alloc(pool, size);
-        REQUIRE(block != NULL);
+        REQUIRE(block != nullptr);
         block[0] = block[size - 1] = 1;
         tarn_free(pool, block, size);
     }
@@ -249,7 +249,7 @@ static void allocate_and_free_large_blocks(tarn_pool *pool)
 static void *serve_briefly(void *pool)
 {
     use_once(pool, 50 * KIB, 100);
-    use_once(NULL, KIB, 100);
+    use_once(nullptr, KIB, 100);
     return new_pool(pool);
 }
 
@@ -263,12 +263,12 @@ static void *destroy_all(void *pools)
 {
     for (tarn_pool **pool = pools; *pool; pool++)
         tarn_pool_destroy(*pool);
-    return NULL;
+    return nullptr;
 }
 
 static void hand_pools_to_other_threads(tarn_pool *parent)
 {
-    tarn_pool *pools[1001] = {NULL};
+    tarn_pool *pools[1001] = {nullptr};
     for (size_t batch = 0; batch < 50; batch++) {
         for (size_t i = 0; i + 1 < COUNT_OF(pools); i++)
             pools[i] = new_pool(parent);
@@ -295,7 +295,7 @@ static void (*const rounds[])(tarn_pool *pool) = {
 
 START_TEST(repetition_is_flat)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     rounds[_i](pool);
     ck_assert_uint_le(growth_bytes(), 4 * MIB);
     measure_start();
@@ -310,12 +310,12 @@ enum { ORPHANS = 400000 };
 
 static void *make_orphans_then_sleep(void *orphans)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     for (size_t i = 0; i < ORPHANS; i++)
         ((tarn_pool **)orphans)[i] = new_pool(parent);
     sem_post(&turn_ended);
     sem_wait(&may_exit);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(pools_go_back_while_their_maker_sleeps)
@@ -344,9 +344,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(resident, sleeping_threads_do_not_hoard, 0, bursts);
     tcase_add_loop_test(resident, ever_larger_buffers_do_not_pile_up, 0, 2);
     tcase_add_loop_test(resident, repetition_is_flat, 0, COUNT_OF(rounds));
-    tcase_add_checked_fixture(resident, measure_start, NULL);
+    tcase_add_checked_fixture(resident, measure_start, nullptr);
     TCase *const environment =
         ADD_CASE(suite, "environment", TAG_NATIVE, the_environment_sets_the_ceiling);
-    tcase_add_checked_fixture(environment, measure_start, NULL);
+    tcase_add_checked_fixture(environment, measure_start, nullptr);
     return suite;
 }

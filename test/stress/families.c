@@ -29,7 +29,7 @@ static void step(uint64_t *seed)
 static void tear_down_and_renew(uint64_t *seed)
 {
     for (size_t i = 0; i < MAILBOXES; i++)
-        mailboxes[i] = NULL;
+        mailboxes[i] = nullptr;
     for (size_t i = 0; i < PARENTS; i++) {
         if (parents[i] && test_random(seed) % 2) {
             use_memory(parents[i], 5 * KIB, KIB); /* so that the clear passes on its slot */
@@ -37,7 +37,7 @@ static void tear_down_and_renew(uint64_t *seed)
             continue;
         }
         tarn_pool_destroy(parents[i]);
-        parents[i] = new_pool(NULL);
+        parents[i] = new_pool(nullptr);
         REQUIRE(i > 0 || tarn_pool_set_limit(parents[i], 256 * MIB) == 0);
     }
     REQUIRE(cleanups_run == children_made);
@@ -49,7 +49,7 @@ static void disturb(uint64_t *seed)
         tarn_heap_trim();
     for (size_t i = 0; i < 3; i++) {
         pass_time(TN_EPOCH_MS / 2);
-        tarn_pool_destroy(new_pool(NULL));
+        tarn_pool_destroy(new_pool(nullptr));
     }
 }
 
@@ -72,9 +72,9 @@ static void *live(void *unused)
 START_TEST(every_child_ends_once_and_all_memory_comes_back)
 {
     simulate_kernel(_i ? PLAIN_KERNEL : REAL_KERNEL);
-    tear_down_and_renew(&(uint64_t){0});
-    pthread_barrier_init(&meeting, NULL, THREADS);
-    run_in_threads(THREADS, live, NULL);
+    tear_down_and_renew(&(uint64_t){});
+    pthread_barrier_init(&meeting, nullptr, THREADS);
+    run_in_threads(THREADS, live, nullptr);
     test_verify();
     for (size_t i = 0; i < PARENTS; i++)
         tarn_pool_destroy(parents[i]);
@@ -85,7 +85,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("families");
-    tcase_add_loop_test(ADD_CASE(suite, "threads", TAG_SLOW, NULL),
+    tcase_add_loop_test(ADD_CASE(suite, "threads", TAG_SLOW, nullptr),
                         every_child_ends_once_and_all_memory_comes_back, 0, 2);
     return suite;
 }

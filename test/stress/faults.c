@@ -45,7 +45,7 @@ static bool dirty(void *memory, size_t size)
 
 static bool try_create(void)
 {
-    tarn_pool *const root = tarn_pool_create(NULL);
+    tarn_pool *const root = tarn_pool_create(nullptr);
     if (root && tarn_pool_reparent(root, pool) != 0) {
         REQUIRE(errno == ENOMEM && !tarn_pool_parent(root));
         tarn_pool_destroy(root);
@@ -80,7 +80,7 @@ static bool try_calloc(void)
 static bool try_realloc(void)
 {
     static const size_t sizes[] = {100, 10 * KIB, 100 * KIB, LARGE_BYTES, 70 * KIB, 100};
-    void *memory = NULL;
+    void *memory = nullptr;
     for (size_t i = 0, size = 0; i < COUNT_OF(sizes); size = sizes[i++]) {
         void *const resized = tarn_realloc(pool, memory, size, sizes[i]);
         if (!resized) {
@@ -96,7 +96,7 @@ static bool try_realloc(void)
 static bool is_long_text(const char *copy)
 {
     REQUIRE(!copy || strcmp(copy, long_text) == 0);
-    return copy != NULL;
+    return copy != nullptr;
 }
 
 static bool try_memdup(void)
@@ -116,7 +116,7 @@ static bool try_strndup(void)
 
 static bool try_strcat(void)
 {
-    return is_long_text(tarn_strcat(pool, "", long_text, NULL));
+    return is_long_text(tarn_strcat(pool, "", long_text, nullptr));
 }
 
 /* The first format takes the fast path, and the second goes to libc. */
@@ -127,8 +127,8 @@ static bool try_sprintf(void)
 
 static bool is_accepted(const tarn_cleanup *cleanup)
 {
-    cleanups_accepted += cleanup != NULL;
-    return cleanup != NULL;
+    cleanups_accepted += cleanup != nullptr;
+    return cleanup != nullptr;
 }
 
 static bool try_register(void)
@@ -165,7 +165,7 @@ static bool try_limit(void)
 
 static bool try_uuid(void)
 {
-    return tarn_pool_uuid(pool) != NULL;
+    return tarn_pool_uuid(pool) != nullptr;
 }
 
 static bool try_adopt(void)
@@ -182,13 +182,13 @@ static bool try_adopt(void)
 static bool try_teardown(void)
 {
     tarn_pool *const child = tarn_pool_create(pool);
-    bool is_granted = child != NULL;
+    bool is_granted = child != nullptr;
     for (size_t life = 0; life < 2 && is_granted; life++) {
         tarn_pool_clear(child);
         is_granted = is_accepted(tarn_cleanup_register(child, count_call, &cleanups_run));
         /* Enough small pieces to ask for huge pages, and to exceed the default ceiling. */
         for (size_t i = 0; i < 20 * KIB && is_granted; i++)
-            is_granted = tarn_alloc(child, KIB) != NULL;
+            is_granted = tarn_alloc(child, KIB) != nullptr;
     }
     tarn_pool_destroy(child);
     return is_granted;
@@ -224,8 +224,8 @@ static void *work_and_wait(void *unused)
 
 static bool try_visiting_a_new_thread(void)
 {
-    pthread_barrier_init(&meeting, NULL, 2);
-    const pthread_t thread = start_thread(work_and_wait, NULL);
+    pthread_barrier_init(&meeting, nullptr, 2);
+    const pthread_t thread = start_thread(work_and_wait, nullptr);
     pthread_barrier_wait(&meeting);
     tarn_heap_trim();
     tarn_allocator_set_max_free(tarn_allocator_default(), 10 * KIB);
@@ -242,7 +242,7 @@ static bool try_inspect(void)
 {
     REQUIRE(test_pool_stats(pool).pools == 1 && test_heap_stats().held_bytes > 0);
     REQUIRE(tarn_pool_find(pool) == pool);
-    return tarn_pool_dump(NULL, sink, TARN_DUMP_TEXT) == 0 &&
+    return tarn_pool_dump(nullptr, sink, TARN_DUMP_TEXT) == 0 &&
            tarn_pool_dump(pool, sink, TARN_DUMP_JSON) == 0 &&
            tarn_pool_dump(pool, sink, TARN_DUMP_FOLDED) == 0;
 }
@@ -267,7 +267,7 @@ static bool (*const attempts[])(void) = {
 /* Takes all the memory that tarn has mapped, so that the next request must ask the kernel. */
 static tarn_pool *hoard_everything(void)
 {
-    tarn_pool *const hoard = new_pool(NULL);
+    tarn_pool *const hoard = new_pool(nullptr);
     tn_os_simulate(&(struct tn_os_simulation){.should_fail = is_map});
     use_until_refused(hoard, 64 * KIB);
     use_until_refused(pool, 1);
@@ -283,15 +283,15 @@ static void judge(bool has_succeeded)
 }
 
 /* Starts with tarn untouched, or with its memory used up. */
-static _Noreturn void run_trial(bool (*attempt)(void), bool is_starved)
+[[noreturn]] static void run_trial(bool (*attempt)(void), bool is_starved)
 {
-    pool = is_starved ? new_pool(NULL) : NULL;
-    const void *const witness = is_starved ? filled(pool, 50, 'w') : NULL;
-    tarn_pool *const hoard = is_starved ? hoard_everything() : NULL;
+    pool = is_starved ? new_pool(nullptr) : nullptr;
+    const void *const witness = is_starved ? filled(pool, 50, 'w') : nullptr;
+    tarn_pool *const hoard = is_starved ? hoard_everything() : nullptr;
 
     tn_os_simulate(&(struct tn_os_simulation){.should_fail = meets_fault});
     if (!pool)
-        judge((pool = tarn_pool_create(NULL)) != NULL);
+        judge((pool = tarn_pool_create(nullptr)) != nullptr);
     for (size_t i = 0; pool && i < 2; i++) {
         errno = 0;
         judge(attempt());
@@ -302,12 +302,12 @@ static _Noreturn void run_trial(bool (*attempt)(void), bool is_starved)
         REQUIRE(cleanups_run == cleanups_accepted);
     }
 
-    tn_os_simulate(NULL);
-    pool = pool ? pool : new_pool(NULL);
+    tn_os_simulate(nullptr);
+    pool = pool ? pool : new_pool(nullptr);
     REQUIRE(attempt());
     tarn_pool_destroy(pool);
     tarn_pool_destroy(hoard);
-    REQUIRE(cleanups_run == cleanups_accepted && waitpid(-1, NULL, WNOHANG) == -1);
+    REQUIRE(cleanups_run == cleanups_accepted && waitpid(-1, nullptr, WNOHANG) == -1);
     require_nothing_held();
     test_verify();
     _exit(calls_made > faulty_call ? FAULT_WAS_MET : FAULT_WAS_NOT_REACHED);
@@ -344,7 +344,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("faults");
-    tcase_add_loop_test(ADD_CASE(suite, "kernel", TAG_SLOW, NULL), each_failure_is_clean, 0,
+    tcase_add_loop_test(ADD_CASE(suite, "kernel", TAG_SLOW, nullptr), each_failure_is_clean, 0,
                         COUNT_OF(attempts));
     return suite;
 }

@@ -10,7 +10,7 @@
 
 static void use_once(size_t total_bytes, size_t piece_bytes)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     use_memory(pool, total_bytes, piece_bytes);
     tarn_pool_destroy(pool);
 }
@@ -51,9 +51,9 @@ START_TEST(a_sparse_calloc_stays_small_however_often_it_is_made)
     const size_t size = _i ? 512 * MIB : 12 * MIB;
     const size_t start_bytes = resident_bytes();
     for (size_t cycle = 0; cycle < 8; cycle++) {
-        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const pool = new_pool(nullptr);
         char *const table = tarn_calloc(pool, 1, size);
-        REQUIRE(table != NULL);
+        REQUIRE(table != nullptr);
         for (size_t at = 0; at < size; at += size / 8)
             REQUIRE(table[at]++ == 0);
         ck_assert_uint_le(resident_bytes(), start_bytes + 2 * MIB);
@@ -66,11 +66,11 @@ START_TEST(one_growing_buffer_peaks_near_its_size_and_goes_back)
 {
     const size_t step_bytes = 64 * KIB;
     simulate_kernel((enum kernel)_i);
-    tarn_pool *const pool = new_pool(NULL);
-    char *buffer = NULL;
+    tarn_pool *const pool = new_pool(nullptr);
+    char *buffer = nullptr;
     for (size_t size = 0; size < BURST_BYTES; size += step_bytes) {
         buffer = tarn_realloc(pool, buffer, size, size + step_bytes);
-        REQUIRE(buffer != NULL);
+        REQUIRE(buffer != nullptr);
         memset(buffer + size, 1, step_bytes);
     }
     REQUIRE(is_filled(buffer, BURST_BYTES, 1));

@@ -25,11 +25,11 @@ static bool is_missing(enum tn_os_call call)
 
 void simulate_kernel(enum kernel kernel)
 {
-    static const size_t page_bytes[KERNELS] = {
-        [PAGES_OF_16_KIB] = 16 * KIB, [PAGES_OF_64_KIB] = 64 * KIB};
+    static const size_t page_bytes[KERNELS] = {[PAGES_OF_16_KIB] = 16 * KIB,
+                                               [PAGES_OF_64_KIB] = 64 * KIB};
     clock_ms = tn_os_now_ms();
     tn_os_simulate(&(struct tn_os_simulation){
-        .should_fail = kernel == PLAIN_KERNEL ? is_missing : NULL,
+        .should_fail = kernel == PLAIN_KERNEL ? is_missing : nullptr,
         .now_ms = read_clock,
         .page_bytes = tn_max(page_bytes[kernel], (size_t)getpagesize()),
     });

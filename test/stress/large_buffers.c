@@ -21,11 +21,11 @@ static void serve(tarn_pool *server, enum habit habit, size_t bytes)
 {
     tarn_pool *const pool = new_pool(server);
     const size_t step_bytes = habit == GROWN ? GROWTH_STEP_BYTES : bytes;
-    char *buffer = NULL;
+    char *buffer = nullptr;
     for (size_t size = 0; size < bytes; size += step_bytes) {
         buffer = habit == ZEROED_FIRST ? tarn_calloc(pool, 1, bytes)
                                        : tarn_realloc(pool, buffer, size, size + step_bytes);
-        REQUIRE(buffer != NULL && (habit != ZEROED_FIRST || is_filled(buffer, bytes, 0)));
+        REQUIRE(buffer != nullptr && (habit != ZEROED_FIRST || is_filled(buffer, bytes, 0)));
         write_pages(buffer + size, step_bytes);
     }
     for (size_t offset = 0; offset < bytes; offset += step_bytes)
@@ -53,7 +53,7 @@ START_TEST(their_memory_is_used_again_and_does_not_pile_up)
                                         habit == ZEROED_FIRST ? TN_MAX_REWRITTEN_BYTES : SIZE_MAX);
     begin_round(_i * PAGE_SIZES);
     tarn_pool *const server = tarn_pool_create_with(
-        NULL, habit == ON_AN_EXPLICIT_ALLOCATOR ? tarn_allocator_create() : NULL);
+        nullptr, habit == ON_AN_EXPLICIT_ALLOCATOR ? tarn_allocator_create() : nullptr);
     serve_many(server, habit, largest_bytes, LEARNING_REQUESTS);
     const size_t start_bytes = faulted_bytes();
     const size_t served_bytes = serve_many(server, habit, largest_bytes, MEASURED_REQUESTS);
@@ -71,8 +71,8 @@ START_TEST(overlapping_requests_still_find_their_memory_in_the_long_run)
     enum { OPEN_REQUESTS = 8, STEPS = 4000, MEASURED_STEPS = 1000, STEPS_PER_SURVIVOR = 7 };
     const size_t largest_bytes = (_i ? 8 : 4) * MIB;
     begin_round(_i * PAGE_SIZES);
-    tarn_pool *const server = new_pool(NULL);
-    tarn_pool *requests[OPEN_REQUESTS] = {0};
+    tarn_pool *const server = new_pool(nullptr);
+    tarn_pool *requests[OPEN_REQUESTS] = {};
     size_t start_bytes = 0;
     size_t served_bytes = 0;
     for (size_t steps_left = STEPS; steps_left > 0; steps_left--) {
@@ -81,17 +81,17 @@ START_TEST(overlapping_requests_still_find_their_memory_in_the_long_run)
             served_bytes = 0;
         }
         if (steps_left % STEPS_PER_SURVIVOR == 0)
-            REQUIRE(tarn_alloc(server, TN_PAGE_BYTES + 1) != NULL);
+            REQUIRE(tarn_alloc(server, TN_PAGE_BYTES + 1) != nullptr);
         tarn_pool **const request = &requests[random_below(OPEN_REQUESTS)];
         if (*request) {
             tarn_pool_destroy(*request);
-            *request = NULL;
+            *request = nullptr;
             continue;
         }
         const size_t bytes = largest_bytes - random_below(largest_bytes / 4 * 3);
         *request = new_pool(server);
         char *const buffer = tarn_alloc(*request, bytes);
-        REQUIRE(buffer != NULL);
+        REQUIRE(buffer != nullptr);
         write_pages(buffer, bytes);
         served_bytes += bytes;
     }
@@ -104,7 +104,7 @@ START_TEST(a_buffer_that_grows_again_peaks_near_its_size)
     const size_t bytes = 128 * MIB;
     begin_round(0);
     for (size_t request = 0; request < 4; request++)
-        serve(NULL, GROWN, bytes);
+        serve(nullptr, GROWN, bytes);
     ck_assert_uint_le(proc_bytes("/proc/self/status", "VmHWM:"), bytes + bytes / 4);
 }
 END_TEST
@@ -115,11 +115,11 @@ START_TEST(a_zeroed_buffer_shows_nothing_of_the_last_one)
     enum { REQUESTS = 40 };
     begin_round(_i);
     for (size_t request = 0; request < REQUESTS; request++) {
-        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const pool = new_pool(nullptr);
         const size_t bytes = MIB - random_below(MIB / 2 + TN_PAGE_BYTES);
         char *const buffer =
             request % 2 ? tarn_calloc(pool, 1, bytes) : tarn_object_calloc(pool, 1, bytes);
-        REQUIRE(buffer != NULL && is_filled(buffer, bytes, 0));
+        REQUIRE(buffer != nullptr && is_filled(buffer, bytes, 0));
         const size_t widest_gap = TN_PAGE_BYTES << random_below(6);
         for (size_t at = random_below(widest_gap); at < bytes; at += random_below(widest_gap))
             buffer[at] = 1;
@@ -135,11 +135,11 @@ START_TEST(a_sparse_table_soon_sheds_the_pages_of_a_full_one)
     const size_t bytes = (_i ? 24 : 6) * MIB;
     begin_round(0);
     for (size_t request = 0; request < 4; request++)
-        serve(NULL, ZEROED_FIRST, bytes);
+        serve(nullptr, ZEROED_FIRST, bytes);
     for (size_t request = 0; request < 4; request++) {
-        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const pool = new_pool(nullptr);
         char *const table = tarn_calloc(pool, 1, bytes);
-        REQUIRE(table != NULL && table[bytes / 2]++ == 0);
+        REQUIRE(table != nullptr && table[bytes / 2]++ == 0);
         if (request > 1)
             ck_assert_uint_le(
                 resident_bytes_in((void *)tn_round_up((uintptr_t)table, MIB), bytes - MIB), MIB);
@@ -156,7 +156,7 @@ Suite *test_suite(void)
     ADD_ROUNDS(suite, "overlapping", TAG_NATIVE, 2,
                overlapping_requests_still_find_their_memory_in_the_long_run);
     ADD_CASE(suite, "repeated", TAG_NATIVE, a_buffer_that_grows_again_peaks_near_its_size);
-    ADD_ROUNDS(suite, "zeroes", NULL, 2 * PAGE_SIZES,
+    ADD_ROUNDS(suite, "zeroes", nullptr, 2 * PAGE_SIZES,
                a_zeroed_buffer_shows_nothing_of_the_last_one);
     ADD_ROUNDS(suite, "sparse", TAG_NATIVE, 2, a_sparse_table_soon_sheds_the_pages_of_a_full_one);
     return suite;

@@ -21,7 +21,7 @@ static void churn_a_while(tarn_pool *parent)
 /* tarn is linked statically here, so this comes before any constructor of its own. */
 __attribute__((constructor(101))) static void use_before_main(void)
 {
-    early_pool = new_pool(NULL);
+    early_pool = new_pool(nullptr);
     early_text = tarn_strdup(early_pool, "before main");
     churn_a_while(early_pool);
 }
@@ -46,7 +46,7 @@ END_TEST
 
 static sem_t has_started;
 
-static _Noreturn void *churn_for_ever(void *parent)
+[[noreturn]] static void *churn_for_ever(void *parent)
 {
     churn_a_while(parent);
     sem_post(&has_started);
@@ -72,11 +72,11 @@ START_TEST(exit_handlers_may_use_tarn_and_no_cleanup_runs)
     const pid_t child = fork();
     if (child == 0) {
         REQUIRE(atexit(use_at_exit) == 0);
-        defer(new_pool(NULL), betray_a_cleanup, NULL);
-        defer_pre(early_pool, betray_a_cleanup, NULL);
+        defer(new_pool(nullptr), betray_a_cleanup, nullptr);
+        defer_pre(early_pool, betray_a_cleanup, nullptr);
         sem_init(&has_started, 0, 0);
         for (size_t i = 0; i < 3; i++) {
-            pthread_detach(start_thread(churn_for_ever, i ? early_pool : NULL));
+            pthread_detach(start_thread(churn_for_ever, i ? early_pool : nullptr));
             sem_wait(&has_started);
         }
         exit(EXIT_SUCCESS);
@@ -107,7 +107,7 @@ static void use_late(void *thread_pool)
     if (++destructor_rounds >= first_working_round) {
         churn_a_while(thread_pool);
         counted_pool(thread_pool);
-        tarn_pool_destroy(counted_pool(NULL));
+        tarn_pool_destroy(counted_pool(nullptr));
     }
     if (destructor_rounds < last_round)
         pthread_setspecific(late_key, thread_pool);
@@ -119,7 +119,7 @@ static void *arm_destructor(void *uses_tarn_first)
 {
     destructor_rounds = 0;
     pthread_setspecific(late_key, uses_tarn_first ? counted_pool(early_pool) : early_pool);
-    return NULL;
+    return nullptr;
 }
 
 /* A thread has used tarn before it exits, or first does so in each round of destructors. */
@@ -129,13 +129,13 @@ static void exit_threads(size_t rounds)
     last_round = rounds;
     for (size_t i = 0; i < 100; i++) {
         first_working_round = i % (rounds + 1);
-        run_in_thread(arm_destructor, first_working_round == 0 ? early_pool : NULL);
+        run_in_thread(arm_destructor, first_working_round == 0 ? early_pool : nullptr);
         REQUIRE(destructor_rounds == rounds);
     }
     test_verify();
     tarn_pool_clear(early_pool);
     ck_assert_uint_eq(pools_ended, pools_made);
-    ck_assert_uint_eq(test_pool_stats(NULL).pools, 1);
+    ck_assert_uint_eq(test_pool_stats(nullptr).pools, 1);
     tarn_heap_trim();
     ck_assert_uint_eq(test_heap_stats().free_bytes, 0);
     test_verify();
@@ -160,8 +160,8 @@ static void *churn_with_cancellation_pending(void *finished)
     churn_a_while(early_pool);
     tarn_heap_trim();
     *(bool *)finished = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    return NULL;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+    return nullptr;
 }
 
 /* A thread that was cancelled inside tarn could leave a lock held. */
@@ -177,7 +177,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("lifetime");
-    ADD_CASE(suite, "edges", NULL, a_pool_from_before_main_is_like_any_other,
+    ADD_CASE(suite, "edges", nullptr, a_pool_from_before_main_is_like_any_other,
              late_thread_destructors_may_use_tarn, tarn_is_no_cancellation_point);
     ADD_CASE(suite, "exit", TAG_SLOW, exit_handlers_may_use_tarn_and_no_cleanup_runs);
     ADD_CASE(suite, "last round", TAG_NATIVE, the_last_round_of_destructors_may_use_tarn);

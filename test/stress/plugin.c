@@ -7,7 +7,7 @@ static tarn_pool *plugin_pool;
 
 __attribute__((constructor)) static void load(void)
 {
-    plugin_pool = tarn_pool_create(NULL);
+    plugin_pool = tarn_pool_create(nullptr);
 }
 
 __attribute__((destructor)) static void unload(void)
@@ -24,11 +24,11 @@ static bool serve(size_t *unloads_seen)
 {
     const size_t buffer_bytes = 20000;
     tarn_pool *const kept = tarn_pool_create(plugin_pool);
-    tarn_pool *const scratch = kept ? tarn_pool_create(kept) : NULL;
+    tarn_pool *const scratch = kept ? tarn_pool_create(kept) : nullptr;
     if (!scratch || !tarn_calloc(scratch, 1, buffer_bytes))
         return false;
     tarn_pool_destroy(scratch);
-    return tarn_cleanup_register(kept, count_call, unloads_seen) != NULL;
+    return tarn_cleanup_register(kept, count_call, unloads_seen) != nullptr;
 }
 
 const struct plugin plugin = {.serve = serve};

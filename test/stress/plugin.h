@@ -2,7 +2,6 @@
 #ifndef TEST_STRESS_PLUGIN_H
 #define TEST_STRESS_PLUGIN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct plugin {

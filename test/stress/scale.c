@@ -8,7 +8,7 @@ static size_t cleanups_run;
 static void dump_in_every_format(const tarn_pool *pool)
 {
     FILE *const sink = fopen("/dev/null", "w");
-    REQUIRE(sink != NULL);
+    REQUIRE(sink != nullptr);
     REQUIRE(tarn_pool_dump(pool, sink, TARN_DUMP_TEXT) == 0);
     REQUIRE(tarn_pool_dump(pool, sink, TARN_DUMP_JSON) == 0);
     REQUIRE(tarn_pool_dump(pool, sink, TARN_DUMP_FOLDED) == 0);
@@ -28,8 +28,8 @@ static void *make_chain(void *top)
 
 static void *work_on_chains(void *unused)
 {
-    tarn_pool *const root = new_pool(NULL);
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const root = new_pool(nullptr);
+    tarn_pool *const top = new_pool(nullptr);
     tarn_pool *const bottom = make_chain(top);
     REQUIRE(test_pool_stats(top).pools == MILLION + 1);
     REQUIRE(tarn_pool_is_ancestor(top, bottom));
@@ -53,7 +53,7 @@ START_TEST(a_deep_chain_needs_no_stack)
     pthread_t thread;
     pthread_attr_init(&attributes);
     ck_assert_int_eq(pthread_attr_setstacksize(&attributes, 128 * KIB), 0);
-    ck_assert_int_eq(pthread_create(&thread, &attributes, work_on_chains, NULL), 0);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, work_on_chains, nullptr), 0);
     join_thread(thread);
     pthread_attr_destroy(&attributes);
     require_nothing_held();
@@ -63,11 +63,11 @@ END_TEST
 /* Each pool is made as a root with a child, and then moved to the bottom. */
 START_TEST(a_chain_is_built_by_moves)
 {
-    tarn_pool *const top = new_pool(NULL);
+    tarn_pool *const top = new_pool(nullptr);
     REQUIRE(_i == 0 || tarn_pool_set_limit(top, IMPOSSIBLE_BYTES) == 0);
     tarn_pool *bottom = top;
     for (size_t depth = 0; depth < MILLION; depth += 2) {
-        tarn_pool *const pool = new_pool(NULL);
+        tarn_pool *const pool = new_pool(nullptr);
         tarn_pool *const child = new_pool(pool);
         REQUIRE(tarn_pool_reparent(pool, bottom) == 0);
         bottom = child;
@@ -81,7 +81,7 @@ END_TEST
 /* The lasting allocators have an owner each, or all the same one. */
 START_TEST(a_destroy_does_not_look_at_other_pools_allocators)
 {
-    tarn_pool *const server = new_pool(NULL);
+    tarn_pool *const server = new_pool(nullptr);
     for (size_t i = 0; i < MILLION / 20; i++)
         tarn_allocator_set_owner(new_allocator(), _i ? server : new_pool(server));
     for (size_t i = 0; i < MILLION; i++) {
@@ -116,7 +116,7 @@ static void register_all(tarn_pool *pool, enum order order)
 START_TEST(cleanups_are_cancelled_or_run_in_any_order)
 {
     const bool runs = _i >= ORDERS;
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     register_all(pool, (enum order)(_i % ORDERS));
     for (size_t i = 0; i < MILLION; i++)
         (runs ? tarn_cleanup_run : tarn_cleanup_cancel)(pool, handles[i]);
@@ -130,7 +130,7 @@ END_TEST
 /* Looking for the one cancelled record at each registration would be quadratic. */
 START_TEST(cleanups_are_replaced_in_any_order)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     register_all(pool, (enum order)_i);
     for (size_t i = 0; i < MILLION; i++) {
         tarn_cleanup_cancel(pool, handles[i]);
@@ -146,9 +146,9 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("scale");
     tcase_add_loop_test(ADD_CASE(suite, "depth", TAG_SLOW, a_deep_chain_needs_no_stack),
                         a_chain_is_built_by_moves, 0, 2);
-    tcase_add_loop_test(ADD_CASE(suite, "allocators", TAG_SLOW, NULL),
+    tcase_add_loop_test(ADD_CASE(suite, "allocators", TAG_SLOW, nullptr),
                         a_destroy_does_not_look_at_other_pools_allocators, 0, 2);
-    TCase *const cleanups = ADD_CASE(suite, "cleanups", TAG_SLOW, NULL);
+    TCase *const cleanups = ADD_CASE(suite, "cleanups", TAG_SLOW, nullptr);
     tcase_add_loop_test(cleanups, cleanups_are_cancelled_or_run_in_any_order, 0, 2 * ORDERS);
     tcase_add_loop_test(cleanups, cleanups_are_replaced_in_any_order, 0, ORDERS);
     return suite;

@@ -20,7 +20,7 @@ static tarn_pool *make_victim(tarn_pool *parent)
     tarn_allocator_set_owner(allocator, child);
     REQUIRE(tarn_pool_set_tag(pool, "victim") == 0);
     use_memory(child, 20 * KIB, KIB);
-    REQUIRE(tarn_alloc(pool, MIB) != NULL);
+    REQUIRE(tarn_alloc(pool, MIB) != nullptr);
     defer(pool, count_call, &cleanups_run);
     defer_pre(pool, count_call, &cleanups_run);
     defer(child, count_call, &cleanups_run);
@@ -30,12 +30,12 @@ static tarn_pool *make_victim(tarn_pool *parent)
 static void destroy_victim(int number)
 {
     (void)number;
-    tarn_pool_destroy(atomic_exchange(&victim, NULL));
+    tarn_pool_destroy(atomic_exchange(&victim, nullptr));
 }
 
 static void handle(int number, void (*handler)(int number))
 {
-    REQUIRE(sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL) == 0);
+    REQUIRE(sigaction(number, &(struct sigaction){.sa_handler = handler}, nullptr) == 0);
 }
 
 /* Raises SIGALRM after `first_us`, and then every `interval_us`. */
@@ -43,7 +43,7 @@ static void set_timer(long first_us, long interval_us)
 {
     const struct itimerval timer = {.it_value.tv_usec = first_us,
                                     .it_interval.tv_usec = interval_us};
-    REQUIRE(setitimer(ITIMER_REAL, &timer, NULL) == 0);
+    REQUIRE(setitimer(ITIMER_REAL, &timer, nullptr) == 0);
 }
 
 static void work(tarn_pool *parent, size_t turn)
@@ -68,7 +68,7 @@ static void outlive_victims(tarn_pool *parent, size_t count)
 /* The victim is a root, or a sibling of the pools in use. */
 START_TEST(a_handler_may_destroy_a_pool_and_return)
 {
-    tarn_pool *const parent = _i ? new_pool(NULL) : NULL;
+    tarn_pool *const parent = _i ? new_pool(nullptr) : nullptr;
     handle(SIGALRM, destroy_victim);
     set_timer(200, 200);
     outlive_victims(parent, 3000);
@@ -91,7 +91,7 @@ static bool raise_signal(enum tn_os_call call)
 /* The OS tier is called with locks held and with other threads stopped. */
 START_TEST(a_handler_may_interrupt_any_call_to_the_kernel)
 {
-    tarn_pool *const parent = _i ? new_pool(NULL) : NULL;
+    tarn_pool *const parent = _i ? new_pool(nullptr) : nullptr;
     handle(SIGUSR1, destroy_victim);
     tn_os_simulate(&(struct tn_os_simulation){.should_fail = raise_signal});
     outlive_victims(parent, 200);
@@ -112,7 +112,7 @@ static void take_a_note(int number)
     const int saved_errno = errno;
     const size_t size = (size_t)100 << notes_taken % 11;
     tarn_pool *const pool = tarn_pool_create(notes);
-    void *const memory = pool ? tarn_alloc(pool, size) : NULL;
+    void *const memory = pool ? tarn_alloc(pool, size) : nullptr;
     REQUIRE(is_filled(last_note, last_note_bytes, 'n'));
     if (memory) {
         last_note = memset(memory, 'n', last_note_bytes = size);
@@ -124,16 +124,16 @@ static void take_a_note(int number)
 /* The signal comes from a timer, or inside calls to the kernel. */
 START_TEST(what_a_handler_allocates_is_counted_and_goes_back)
 {
-    notes = new_pool(NULL);
+    notes = new_pool(nullptr);
     handle(_i ? SIGUSR1 : SIGALRM, take_a_note);
     if (_i)
         tn_os_simulate(&(struct tn_os_simulation){.should_fail = raise_signal});
     else
         set_timer(300, 300);
     for (size_t turn = 0; notes_taken < 500; turn++)
-        work(NULL, turn);
+        work(nullptr, turn);
     set_timer(0, 0);
-    tn_os_simulate(NULL);
+    tn_os_simulate(nullptr);
     test_verify();
     tarn_heap_trim();
     ck_assert_uint_eq(test_heap_stats().held_bytes, test_pool_stats(notes).held_bytes);
@@ -148,9 +148,9 @@ static void destroy_victim_and_exit(int number)
     _exit(cleanups_run != VICTIM_CLEANUPS);
 }
 
-static _Noreturn void work_until_signalled(long delay_us)
+[[noreturn]] static void work_until_signalled(long delay_us)
 {
-    tarn_pool *const pool = make_victim(NULL);
+    tarn_pool *const pool = make_victim(nullptr);
     victim = pool;
     for (size_t turn = 0; turn < 20; turn++)
         work(pool, turn);

@@ -38,7 +38,7 @@ static void load_serve_and_unload(void)
     if (!library)
         ck_abort_msg("%s", dlerror());
     loaded = dlsym(library, "plugin");
-    REQUIRE(loaded != NULL);
+    REQUIRE(loaded != nullptr);
     pthread_barrier_wait(&meeting);
     pthread_barrier_wait(&meeting);
     REQUIRE(dlclose(library) == 0);
@@ -48,12 +48,12 @@ static void load_serve_and_unload(void)
 static void outlive_loads(size_t loads)
 {
     pthread_t workers[WORKERS];
-    pthread_barrier_init(&meeting, NULL, WORKERS + 1);
+    pthread_barrier_init(&meeting, nullptr, WORKERS + 1);
     for (size_t i = 0; i < WORKERS; i++)
-        workers[i] = start_thread(work, NULL);
+        workers[i] = start_thread(work, nullptr);
     for (size_t i = 0; i < loads; i++)
         load_serve_and_unload();
-    loaded = NULL;
+    loaded = nullptr;
     pthread_barrier_wait(&meeting);
     for (size_t i = 0; i < WORKERS; i++)
         ck_assert_uint_eq((size_t)join_thread(workers[i]), loads);

@@ -31,7 +31,7 @@ static void *work(void *argument)
         current_task((size_t)(own - workers));
         sem_post(&is_done);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void run_on(size_t worker, task *next_task)
@@ -65,7 +65,7 @@ static void serve_a_small_request(size_t worker)
 static void start_server(size_t count)
 {
     begin_round(0);
-    server = new_pool(NULL);
+    server = new_pool(nullptr);
     sem_init(&is_done, 0, 0);
     for (worker_count = 0; worker_count < count; worker_count++) {
         sem_init(&workers[worker_count].has_task, 0, 0);
@@ -79,7 +79,7 @@ static void start_server(size_t count)
 static void stop_server(void)
 {
     test_verify();
-    run_on_each(NULL);
+    run_on_each(nullptr);
     for (size_t i = 0; i < worker_count; i++)
         join_thread(workers[i].thread);
     tarn_pool_destroy(server);
@@ -163,7 +163,7 @@ static void adopt_the_session(size_t worker)
 START_TEST(a_reparent_after_a_handoff_interrupts_nobody)
 {
     start_server(8);
-    session = new_pool(NULL);
+    session = new_pool(nullptr);
     for (size_t round = 0; round < 50; round++)
         run_on_each(adopt_the_session);
     ck_assert_uint_eq(kernel.calls[TN_OS_BARRIER], 0);
@@ -185,7 +185,7 @@ START_TEST(a_steady_server_needs_no_barrier)
     enum { ROUNDS_PER_EPOCH = 8, EPOCHS = 5 };
     start_server(MAX_WORKERS);
     for (size_t i = 0; i < worker_count; i++) {
-        connections[i] = new_pool_with(server, _i ? new_allocator() : NULL);
+        connections[i] = new_pool_with(server, _i ? new_allocator() : nullptr);
         tarn_allocator_set_owner(tarn_pool_allocator(connections[i]), connections[i]);
     }
     for (size_t round = 0; round < EPOCHS * ROUNDS_PER_EPOCH; round++) {
@@ -237,13 +237,13 @@ START_TEST(an_impossible_request_disturbs_nobody)
     void *const large = filled(pool, MIB, 1);
     const size_t cached_bytes = test_heap_stats().thread_cache_bytes;
     kernel.calls[TN_OS_RELEASE] = 0;
-    REQUIRE_FAILS(tarn_alloc(pool, size), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_calloc(server, size / 8, 8), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_alloc_aligned(server, size, 4 * KIB), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_realloc(pool, small, 100, size), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_realloc(pool, large, MIB, size), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_allocator_alloc(allocator, size), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_allocator_alloc(tarn_allocator_default(), size), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_alloc(pool, size), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_calloc(server, size / 8, 8), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_alloc_aligned(server, size, 4 * KIB), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_realloc(pool, small, 100, size), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_realloc(pool, large, MIB, size), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_allocator_alloc(allocator, size), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_allocator_alloc(tarn_allocator_default(), size), nullptr, ENOMEM);
     REQUIRE(kernel.calls[TN_OS_BARRIER] == 0 && kernel.calls[TN_OS_RELEASE] == 0);
     REQUIRE(cached_bytes > 0 && test_heap_stats().thread_cache_bytes == cached_bytes);
     stop_server();

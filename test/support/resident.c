@@ -14,16 +14,16 @@ enum { ROLLUP_START_BYTES = 512, KIB = 1024 };
 size_t resident_bytes(void)
 {
     static const char label[] = "\nRss:";
-    char text[ROLLUP_START_BYTES] = {0};
+    char text[ROLLUP_START_BYTES] = {};
     const int file = open("/proc/self/smaps_rollup", O_RDONLY | O_CLOEXEC);
     const char *const line =
-        file >= 0 && read(file, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
+        file >= 0 && read(file, text, sizeof text - 1) > 0 ? strstr(text, label) : nullptr;
     if (!line) {
         perror("no Rss from /proc/self/smaps_rollup");
         abort();
     }
     close(file);
-    return strtoul(line + strlen(label), NULL, 10) * KIB;
+    return strtoul(line + strlen(label), nullptr, 10) * KIB;
 }
 
 size_t faulted_bytes(void)

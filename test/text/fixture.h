@@ -12,7 +12,7 @@ static tarn_pool *pool;
 
 static void create_pool(void)
 {
-    pool = tarn_pool_create(NULL);
+    pool = tarn_pool_create(nullptr);
     ck_assert_ptr_nonnull(pool);
 }
 

@@ -80,7 +80,7 @@ START_TEST(unusual_formats_match_snprintf)
     assert_like_snprintf(unchecked("%.*2$s"), "seven", 3);
     assert_like_snprintf(unchecked("%*d|%-*s|%.*d"), 5, 1, -4, "a", 3, 2);
     assert_like_snprintf(unchecked("%ls %lc %Lf %jd"), L"wide", (wint_t)'w', 1.5L, INTMAX_MIN);
-    assert_like_snprintf(unchecked("%s|%s"), NULL, "next");
+    assert_like_snprintf(unchecked("%s|%s"), nullptr, "next");
     assert_like_snprintf(unchecked("%.2147483647s"), "all");
     assert_like_snprintf(unchecked(""), 0);
 }
@@ -132,7 +132,7 @@ START_TEST(errors_of_libc_are_passed_on)
     ck_assert_int_eq(errno, EOVERFLOW);
     ck_assert_ptr_null(tarn_sprintf(pool, "%ls", L"\xd800"));
     ck_assert_int_eq(errno, EILSEQ);
-    ck_assert_ptr_null(tarn_sprintf(pool, unchecked(NULL), 0));
+    ck_assert_ptr_null(tarn_sprintf(pool, unchecked(nullptr), 0));
     ck_assert_int_eq(errno, EINVAL);
 }
 END_TEST

@@ -85,7 +85,7 @@ static const char *next_string(struct source *source)
         for (size_t i = 0; i < MAX_STRING_BYTES; i++)
             text[i] = (char)(1 + i % UCHAR_MAX);
     if (rarely(source))
-        return NULL;
+        return nullptr;
     const size_t length = next_byte(source);
     return text + MAX_STRING_BYTES -
            (rarely(source) ? length * MAX_STRING_BYTES / UCHAR_MAX : length % MAX_FIELD_BYTES);
@@ -175,5 +175,5 @@ const char *format_case_mismatch(tarn_pool *pool, const uint8_t *bytes, size_t s
     const bool agree = length >= 0 && length < RESULT_BYTES && direct && listed &&
                        memcmp(direct, expected, (size_t)length + 1) == 0 &&
                        memcmp(listed, expected, (size_t)length + 1) == 0;
-    return agree ? NULL : format;
+    return agree ? nullptr : format;
 }

@@ -40,8 +40,8 @@ static const struct good_size {
     {"0.1K", 102},
     {"0.99999999999999999999999999999G", GIB - 1},
     {"4G", 4 * GIB},
-    {"2TB", 2 * KIB *GIB},
-    {"1p", MIB *GIB},
+    {"2TB", 2 * KIB * GIB},
+    {"1p", MIB * GIB},
     {"15.5E", 31 * (GIB * GIB / 2)},
     {"18446744073709551615", UINT64_MAX},
     {"unlimited", SIZE_MAX},
@@ -94,6 +94,7 @@ static struct outcome read_setting(enum kind kind, const char *value)
     FILE *const capture = tmpfile();
     ck_assert_ptr_nonnull(capture);
     const int saved_stderr = dup(STDERR_FILENO);
+    ck_assert_int_ge(saved_stderr, 0);
     dup2(fileno(capture), STDERR_FILENO);
     outcome.is_set =
         kind == SIZE ? tn_setting_size(NAME, &outcome.bytes) : tn_setting_switch(NAME, &outcome.on);
@@ -154,7 +155,7 @@ END_TEST
 START_TEST(unset_and_empty_are_silent)
 {
     for (enum kind kind = SIZE; kind <= SWITCH; kind++) {
-        const struct outcome outcome = read_setting(kind, _i ? "" : NULL);
+        const struct outcome outcome = read_setting(kind, _i ? "" : nullptr);
         ck_assert(!outcome.is_set);
         ck_assert_str_eq(outcome.output, "");
     }
@@ -176,6 +177,7 @@ START_TEST(errno_survives_a_closed_stderr)
 {
     setenv(NAME, "bad", 1);
     const int saved_stderr = dup(STDERR_FILENO);
+    ck_assert_int_ge(saved_stderr, 0);
     close(STDERR_FILENO);
     size_t bytes;
     errno = EDOM;

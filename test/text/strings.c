@@ -30,8 +30,8 @@ START_TEST(copies_of_every_short_length_are_exact)
         copies[length][0] = tarn_memdup(pool, text, length + 1);
         copies[length][1] = tarn_strdup(pool, text);
         copies[length][2] = tarn_strndup(pool, text, SIZE_MAX);
-        copies[length][3] = tarn_strcat(pool, "", text, "", NULL);
-        ck_assert_uint_eq((uintptr_t)copies[length][0] % _Alignof(max_align_t), 0);
+        copies[length][3] = tarn_strcat(pool, "", text, "", nullptr);
+        ck_assert_uint_eq((uintptr_t)copies[length][0] % alignof(max_align_t), 0);
         text[length] = (char)('!' + length);
     }
     for (size_t length = LONGEST; length-- > 0;) {
@@ -46,7 +46,8 @@ START_TEST(long_copies_are_exact_and_can_be_freed)
 {
     const char *const text = repeated('a', MIB);
     char *const copies[] = {tarn_memdup(pool, text, MIB + 1), tarn_strdup(pool, text),
-                            tarn_strndup(pool, text, MIB), tarn_strcat(pool, "a", text + 1, NULL)};
+                            tarn_strndup(pool, text, MIB),
+                            tarn_strcat(pool, "a", text + 1, nullptr)};
     for (size_t i = 0; i < sizeof copies / sizeof *copies; i++) {
         ck_assert_int_eq(strcmp(copies[i], text), 0);
         tarn_free(pool, copies[i], MIB + 1);
@@ -70,11 +71,11 @@ START_TEST(strcat_takes_any_number_of_arguments)
 #define FOUR(i) words[i], words[(i) + 1], words[(i) + 2], words[(i) + 3]
 #define TWENTY(i) FOUR(i), FOUR((i) + 4), FOUR((i) + 8), FOUR((i) + 12), FOUR((i) + 16)
     enum { MOST = 40 };
-    const char *words[MOST] = {NULL};
+    const char *words[MOST] = {nullptr};
     char expected[KIB] = "";
     char *end = expected;
     for (int count = 0; count < MOST; count++) {
-        ck_assert_str_eq(tarn_strcat(pool, TWENTY(0), TWENTY(20), NULL), expected);
+        ck_assert_str_eq(tarn_strcat(pool, TWENTY(0), TWENTY(20), nullptr), expected);
         words[count] = tarn_sprintf(pool, "%d,", count);
         end = stpcpy(end, words[count]);
     }
@@ -84,18 +85,18 @@ END_TEST
 START_TEST(short_joins_agree_with_the_function)
 {
     enum { MOST = 7 };
-    const char *w[MOST] = {NULL};
+    const char *w[MOST] = {nullptr};
     for (int count = 0; count <= MOST; count++) {
-        ck_assert_str_eq(tarn_strcat(pool, w[0], "-", w[1], NULL),
-                         (tarn_strcat)(pool, w[0], "-", w[1], NULL));
-        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], NULL),
-                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], NULL));
-        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], NULL),
-                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], NULL));
+        ck_assert_str_eq(tarn_strcat(pool, w[0], "-", w[1], nullptr),
+                         (tarn_strcat)(pool, w[0], "-", w[1], nullptr));
+        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], nullptr),
+                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], nullptr));
+        ck_assert_str_eq(tarn_strcat(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], nullptr),
+                         (tarn_strcat)(pool, w[0], w[1], w[2], w[3], w[4], w[5], w[6], nullptr));
         if (count < MOST)
             w[count] = tarn_sprintf(pool, "%0*d", count * 9, count);
     }
-    ck_assert_str_eq(tarn_strcat(pool, NULL), "");
+    ck_assert_str_eq(tarn_strcat(pool, nullptr), "");
 }
 END_TEST
 
@@ -107,12 +108,12 @@ static const char *counted(const char *text, int *count)
 
 START_TEST(strcat_evaluates_each_argument_once)
 {
-    tarn_pool *const pools[] = {pool, NULL};
+    tarn_pool *const pools[] = {pool, nullptr};
     size_t pools_used = 0;
     int count = 0;
     const char *const joined =
         tarn_strcat(pools[pools_used++], counted("a", &count),
-                    tarn_strcat(pool, counted("b", &count), "c", NULL), NULL);
+                    tarn_strcat(pool, counted("b", &count), "c", nullptr), nullptr);
     ck_assert_str_eq(joined, "abc");
     ck_assert(pools_used == 1 && count == 2);
 }
@@ -120,10 +121,10 @@ END_TEST
 
 START_TEST(null_is_refused)
 {
-    assert_fails(tarn_strdup(pool, NULL), EINVAL);
-    assert_fails(tarn_strndup(pool, NULL, 0), EINVAL);
-    assert_fails(tarn_memdup(pool, NULL, 1), EINVAL);
-    ck_assert_ptr_nonnull(tarn_memdup(pool, NULL, 0));
+    assert_fails(tarn_strdup(pool, nullptr), EINVAL);
+    assert_fails(tarn_strndup(pool, nullptr, 0), EINVAL);
+    assert_fails(tarn_memdup(pool, nullptr, 1), EINVAL);
+    ck_assert_ptr_nonnull(tarn_memdup(pool, nullptr, 0));
 }
 END_TEST
 
@@ -136,9 +137,9 @@ START_TEST(a_limit_fails_each_copy_cleanly)
     assert_fails(tarn_memdup(small, text, MIB), ENOMEM);
     assert_fails(tarn_strdup(small, text), ENOMEM);
     assert_fails(tarn_strndup(small, text, MIB), ENOMEM);
-    assert_fails(tarn_strcat(small, text, text, NULL), ENOMEM);
+    assert_fails(tarn_strcat(small, text, text, nullptr), ENOMEM);
     ck_assert_uint_eq(refused_bytes, 2 * MIB + 1);
-    ck_assert_str_eq(tarn_strcat(small, "still ", "usable", NULL), "still usable");
+    ck_assert_str_eq(tarn_strcat(small, "still ", "usable", nullptr), "still usable");
 }
 END_TEST
 

@@ -9,7 +9,7 @@ START_TEST(an_owner_destroys_only_its_own_among_thousands)
     static tarn_pool *owners[OWNERS];
     static tarn_allocator *allocators[OWNERS];
     for (size_t i = 0; i < OWNERS; i++)
-        tarn_allocator_set_owner(allocators[i] = new_allocator(), owners[i] = new_pool(NULL));
+        tarn_allocator_set_owner(allocators[i] = new_allocator(), owners[i] = new_pool(nullptr));
     for (size_t i = 0; i < OWNERS; i++) {
         tarn_memnode *const keeps_it_readable = tarn_allocator_alloc(allocators[i], 1);
         REQUIRE(tarn_allocator_max_free(allocators[i]) == TARN_UNLIMITED);
@@ -79,7 +79,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("allocators");
-    ADD_CASE(suite, "cases", NULL, an_owner_destroys_only_its_own_among_thousands,
+    ADD_CASE(suite, "cases", nullptr, an_owner_destroys_only_its_own_among_thousands,
              a_hoarder_leaves_room_for_threads_and_is_shed_at_the_epoch,
              the_total_is_right_when_threads_give_and_take,
              the_records_of_destroyed_allocators_go_back);

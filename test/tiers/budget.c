@@ -37,7 +37,7 @@ static void *compete_for_credit(void *seated)
             tn_budget_repay(KIB);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(threads_together_stay_under_the_ceiling)
@@ -204,16 +204,16 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("budget");
-    ADD_CASE(suite, "credit", NULL, grants_agree_with_a_model,
+    ADD_CASE(suite, "credit", nullptr, grants_agree_with_a_model,
              threads_together_stay_under_the_ceiling);
-    ADD_CASE(suite, "ceiling", NULL, an_epoch_ends_for_one_caller,
+    ADD_CASE(suite, "ceiling", nullptr, an_epoch_ends_for_one_caller,
              only_memory_that_is_taken_again_raises_the_ceiling,
              the_extra_never_exceeds_what_is_in_use_by_more_than_half,
              caches_make_way_while_demand_swings,
              each_epoch_lowers_the_extra_to_half_more_than_its_swing, missed_epochs_end_together,
              ever_longer_spans_are_not_taken_again, credit_comes_out_of_the_reserve_alone,
              a_cap_binds_until_the_ceiling_is_fixed);
-    ADD_ROUNDS(suite, "memory of releases", NULL, 3,
+    ADD_ROUNDS(suite, "memory of releases", nullptr, 3,
                a_release_is_remembered_into_the_next_epoch_only);
     return suite;
 }

@@ -21,7 +21,7 @@ static struct tn_block *new_block(size_t bytes)
         bytes < TN_PAGE_BYTES
             ? tn_central_take(tn_class_of(bytes), 1).first
             : (void *)tn_span_start(tn_pages_take(bytes >> TN_PAGE_SHIFT, TN_SPAN_WHOLE,
-                                                  &(struct tn_page_request){0}));
+                                                  &(struct tn_page_request){}));
     *tn_node_of(block) = (tarn_memnode){.marked_bytes = bytes};
     return block;
 }
@@ -30,11 +30,11 @@ static bool try_push(size_t i, size_t bytes, size_t max_free)
 {
     struct tn_block *const block = new_block(bytes);
     const bool has_room = tn_cache_make_room(&cache, bytes, max_free);
-    block->owner = has_room ? model : NULL;
+    block->owner = has_room ? model : nullptr;
     REQUIRE(tn_cache_push(&cache, block, bytes) == has_room);
     model[i].block = block;
     model[i].bytes = has_room ? bytes : 0;
-    tn_chain_give_to_heap(has_room ? NULL : block);
+    tn_chain_give_to_heap(has_room ? nullptr : block);
     return has_room;
 }
 
@@ -77,9 +77,9 @@ static void check_take(struct tn_node_request request)
         if (model[i].bytes >= request.bytes)
             best_bytes = tn_min(best_bytes, model[i].bytes);
     const size_t room_bytes = cache.room_bytes;
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tarn_memnode *const node = tn_cache_take(&cache, &request, &evicted);
-    REQUIRE((node != NULL) == (best_bytes <= most_bytes));
+    REQUIRE((node != nullptr) == (best_bytes <= most_bytes));
     if (!node && request.bytes > TN_INDEXED_BYTES && tn_budget_shortfall() > 0)
         REQUIRE(!cache.free[0] && cache.room_bytes == room_bytes);
     else
@@ -87,14 +87,14 @@ static void check_take(struct tn_node_request request)
     retire(evicted);
     if (node) {
         REQUIRE(tn_node_bytes(node) == best_bytes);
-        node->block.next = NULL;
+        node->block.next = nullptr;
         retire(&node->block);
     }
 }
 
 static void check_evict(size_t room_bytes)
 {
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     tn_cache_evict(&cache, room_bytes, &evicted);
     REQUIRE(cache.room_bytes >= room_bytes);
     /* The last to go was needed. */
@@ -104,7 +104,7 @@ static void check_evict(size_t room_bytes)
 
 static void check_narrow(size_t quota_bytes)
 {
-    struct tn_block *evicted = NULL;
+    struct tn_block *evicted = nullptr;
     const size_t expected_bytes = tn_min(quota_bytes, cache.quota_bytes);
     tn_cache_narrow(&cache, quota_bytes, &evicted);
     REQUIRE(cache.quota_bytes == expected_bytes);
@@ -178,7 +178,7 @@ static bool widen_by_a_page(size_t *quota_bytes)
 
 START_TEST(a_greedy_cache_leaves_some_to_the_next_and_to_the_heap)
 {
-    size_t quotas[2] = {0};
+    size_t quotas[2] = {};
     for (size_t i = 0; i < COUNT_OF(quotas); i++)
         while (widen_by_a_page(&quotas[i]))
             continue;
@@ -190,7 +190,7 @@ END_TEST
 
 START_TEST(caches_that_grow_together_share_evenly)
 {
-    size_t quotas[200] = {0};
+    size_t quotas[200] = {};
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (size_t i = 0; i < COUNT_OF(quotas); i++)
@@ -228,8 +228,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("cache");
-    ADD_ROUNDS(suite, "model", NULL, 3, the_cache_agrees_with_a_model);
-    ADD_CASE(suite, "cases", NULL, every_size_has_a_bin_of_its_own,
+    ADD_ROUNDS(suite, "model", nullptr, 3, the_cache_agrees_with_a_model);
+    ADD_CASE(suite, "cases", nullptr, every_size_has_a_bin_of_its_own,
              a_quota_widens_in_few_steps_and_up_to_max_free,
              a_greedy_cache_leaves_some_to_the_next_and_to_the_heap,
              caches_that_grow_together_share_evenly, eviction_takes_the_largest_first,

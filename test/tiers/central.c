@@ -26,11 +26,11 @@ START_TEST(a_batch_splits_at_every_place)
     const unsigned total = COUNT_OF(blocks);
     for (unsigned count = 1; count <= total + 1; count++) {
         for (unsigned i = 0; i < total; i++)
-            blocks[i].next = i + 1 < total ? &blocks[i + 1] : NULL;
+            blocks[i].next = i + 1 < total ? &blocks[i + 1] : nullptr;
         struct tn_batch rest = {blocks, total};
         const struct tn_batch front = tn_batch_split(&rest, count);
         REQUIRE(front.first == blocks && front.count == tn_min(count, total));
-        REQUIRE(rest.first == (count < total ? &blocks[count] : NULL));
+        REQUIRE(rest.first == (count < total ? &blocks[count] : nullptr));
         REQUIRE(rest.count == total - front.count);
         REQUIRE(tn_block_chain_length(front.first) == front.count);
         REQUIRE(tn_block_chain_length(rest.first) == rest.count);
@@ -73,7 +73,7 @@ static void give(struct holder *holder, unsigned size_class, unsigned count)
         return;
     for (struct tn_block *block = batch.first; block; block = block->next) {
         REQUIRE(block->owner == holder && *stamp_of(block, size_class) == holder);
-        block->owner = NULL;
+        block->owner = nullptr;
     }
     holder->bytes -= (size_t)batch.count * tn_class_bytes[size_class];
     tn_central_give(size_class, batch);
@@ -108,7 +108,7 @@ START_TEST(blocks_agree_with_a_model)
 {
     begin_round(_i);
     tn_budget_fix_ceiling(_i < PAGE_SIZES ? 16 * MIB : 100 * KIB);
-    struct holder holders[3] = {0};
+    struct holder holders[3] = {};
     for (size_t step = 0; step < 3000; step++) {
         struct holder *const holder = &holders[random_below(COUNT_OF(holders))];
         const unsigned size_class = (unsigned)random_below(TN_CLASS_COUNT);
@@ -144,7 +144,7 @@ END_TEST
 
 static size_t parked_after_traffic(unsigned size_class, size_t bytes)
 {
-    struct holder holder = {0};
+    struct holder holder = {};
     while (holder.bytes < bytes)
         take(&holder, size_class, TN_BATCH_BLOCKS);
     give_all(&holder);
@@ -169,7 +169,7 @@ START_TEST(a_page_is_filled_before_another_is_cut)
 {
     const unsigned size_class = (unsigned)_i;
     const unsigned per_page = TN_PAGE_BYTES / tn_class_bytes[size_class];
-    struct holder holder = {0};
+    struct holder holder = {};
     for (unsigned i = 0; i < per_page; i++)
         take(&holder, size_class, 1);
     give(&holder, size_class, 1);
@@ -178,14 +178,14 @@ START_TEST(a_page_is_filled_before_another_is_cut)
 
     const char *const page = tn_span_start(tn_pages_span_of(holder.batches[size_class].first));
     const bool has_spare_end = holder.bytes < TN_PAGE_BYTES;
-    REQUIRE((tn_pages_block_of(page + TN_PAGE_BYTES - 1) == NULL) == has_spare_end);
+    REQUIRE((tn_pages_block_of(page + TN_PAGE_BYTES - 1) == nullptr) == has_spare_end);
 }
 END_TEST
 
 START_TEST(exhaustion_gives_what_there_is)
 {
     begin_round(0);
-    struct holder holder = {0};
+    struct holder holder = {};
     const unsigned size_class = (unsigned)_i;
     take(&holder, size_class, 1);
     refuse_after(TN_OS_MAP, 0);
@@ -201,7 +201,7 @@ END_TEST
 static void *trade_blocks(void *seeds)
 {
     uint64_t state = ++*(atomic_uint *)seeds;
-    struct holder holder = {0};
+    struct holder holder = {};
     for (size_t step = 0; step < 5000; step++) {
         const unsigned size_class = (unsigned)(test_random(&state) % 2);
         const unsigned count = TN_BATCH_BLOCKS - (step % 3 == 0);
@@ -213,7 +213,7 @@ static void *trade_blocks(void *seeds)
             tn_central_shed();
     }
     give_all(&holder);
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(threads_never_get_the_same_block)
@@ -233,20 +233,20 @@ START_TEST(the_checker_notices_damage)
     tn_central_give(size_class, parked);
     REQUIRE_NOTICED(tn_central_verify(), span->used_blocks, 2, "do not add up");
     REQUIRE_NOTICED(tn_central_verify(), span->size_class, 0, "wrong list");
-    REQUIRE_NOTICED(tn_central_verify(), span->unused_blocks, NULL, "wrong list");
-    REQUIRE_NOTICED(tn_central_verify(), parked.first->next, NULL, "count is wrong");
-    REQUIRE_NOTICED(tn_central_verify(), *span->link.back, NULL, "totals are wrong");
+    REQUIRE_NOTICED(tn_central_verify(), span->unused_blocks, nullptr, "wrong list");
+    REQUIRE_NOTICED(tn_central_verify(), parked.first->next, nullptr, "count is wrong");
+    REQUIRE_NOTICED(tn_central_verify(), *span->link.back, nullptr, "totals are wrong");
 }
 END_TEST
 
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("central cache");
-    ADD_CASE(suite, "blocks", NULL, each_size_gets_the_smallest_block_that_holds_it,
+    ADD_CASE(suite, "blocks", nullptr, each_size_gets_the_smallest_block_that_holds_it,
              a_batch_splits_at_every_place, threads_never_get_the_same_block,
              the_checker_notices_damage);
-    ADD_ROUNDS(suite, "model", NULL, 2 * PAGE_SIZES, blocks_agree_with_a_model);
-    ADD_ROUNDS(suite, "each class", NULL, TN_CLASS_COUNT,
+    ADD_ROUNDS(suite, "model", nullptr, 2 * PAGE_SIZES, blocks_agree_with_a_model);
+    ADD_ROUNDS(suite, "each class", nullptr, TN_CLASS_COUNT,
                a_batch_passes_through_a_slot_whole_or_in_parts,
                slots_are_few_and_within_the_ceiling, a_page_is_filled_before_another_is_cut,
                exhaustion_gives_what_there_is);

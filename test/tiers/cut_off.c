@@ -13,7 +13,7 @@ static struct tn_thread *interrupted;
 static void interrupt(void)
 {
     allocator = new_allocator();
-    pool = new_pool(NULL);
+    pool = new_pool(nullptr);
     tarn_allocator_free(allocator, tarn_allocator_alloc(allocator, 1));
     interrupted = tn_thread_enter();
     tn_spin_lock(&allocator->lock);
@@ -31,7 +31,7 @@ START_TEST(allocators_are_left_as_they_are)
 {
     interrupt();
     const size_t cached_bytes = tarn_allocator_free_bytes(allocator);
-    REQUIRE_FAILS(tarn_allocator_create(), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_allocator_create(), nullptr, ENOMEM);
     tarn_allocator_set_max_free(allocator, 0);
     tarn_allocator_set_owner(allocator, pool);
     tarn_allocator_destroy(allocator);
@@ -71,7 +71,7 @@ START_TEST(what_needs_a_lock_is_refused)
     interrupt();
     REQUIRE_FAILS(tarn_profile_write(stdout), -1, EDEADLK);
     REQUIRE_FAILS(tarn_profile_start(MIB), -1, EDEADLK);
-    REQUIRE_FAILS(tarn_pool_reparent(pool, NULL), -1, EBUSY);
+    REQUIRE_FAILS(tarn_pool_reparent(pool, nullptr), -1, EBUSY);
     tarn_heap_set_max_free(MIB);
     resume();
     REQUIRE(tarn_heap_max_free() == MIB);
@@ -83,8 +83,8 @@ START_TEST(memory_is_refused_while_a_lock_of_the_heap_may_be_held)
     static struct tn_lock lock;
     interrupt();
     tn_lock(&lock);
-    REQUIRE_FAILS(tarn_alloc(pool, 100 * KIB), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_pool_create(pool), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_alloc(pool, 100 * KIB), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_pool_create(pool), nullptr, ENOMEM);
     tn_unlock(&lock);
     resume();
 }
@@ -95,7 +95,7 @@ START_TEST(a_create_gives_up_on_a_list_that_stays_locked)
     interrupt();
     tarn_pool *newest;
     REQUIRE(tn_list_try_lock(&pool->head.children, &newest));
-    REQUIRE_FAILS(tarn_pool_create(pool), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_pool_create(pool), nullptr, ENOMEM);
     tn_list_unlock(&pool->head.children, newest);
     resume();
     ck_assert_uint_eq(test_pool_stats(pool).pools, 1);
@@ -106,7 +106,7 @@ END_TEST
 START_TEST(a_destroy_runs_cleanups_and_frees_nothing)
 {
     size_t cleanups_run = 0;
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     tarn_pool *const victim = new_pool(parent);
     tarn_pool *const child = new_pool(victim);
     REQUIRE(tarn_pool_set_limit(parent, MIB) == 0 && tarn_pool_set_limit(child, MIB) == 0);
@@ -127,7 +127,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("cut off");
-    ADD_CASE(suite, "cases", NULL, allocators_are_left_as_they_are,
+    ADD_CASE(suite, "cases", nullptr, allocators_are_left_as_they_are,
              memory_comes_from_the_heap_and_is_counted, what_needs_a_lock_is_refused,
              memory_is_refused_while_a_lock_of_the_heap_may_be_held,
              a_create_gives_up_on_a_list_that_stays_locked,

@@ -22,10 +22,10 @@ static size_t rollup_bytes(const char *field)
 /* Takes and writes `bytes` in nodes, and returns them as a chain. */
 static struct tn_block *take_chain(size_t bytes, size_t node_bytes, struct tn_page_request request)
 {
-    struct tn_block *chain = NULL;
+    struct tn_block *chain = nullptr;
     for (size_t taken = 0; taken < bytes; taken += node_bytes) {
         struct tn_block *const block = (void *)try_take(PAGES_IN(node_bytes), request).start;
-        REQUIRE(block != NULL);
+        REQUIRE(block != nullptr);
         memset(block, 1, node_bytes);
         block->next = chain;
         chain = block;
@@ -78,7 +78,7 @@ static void scatter_address_space(void)
     for (size_t i = 0; i < COUNT_OF(gaps); i++) {
         gaps[i].bytes = (1 + random_below(32)) * MIB;
         gaps[i].start = tn_os_map(gaps[i].bytes + 64 * KIB, 1);
-        REQUIRE(gaps[i].start != NULL);
+        REQUIRE(gaps[i].start != nullptr);
     }
     for (size_t i = 0; i < COUNT_OF(gaps); i++)
         REQUIRE(tn_os_unmap(gaps[i].start, gaps[i].bytes));
@@ -270,7 +270,7 @@ START_TEST(a_steady_server_makes_few_system_calls)
     for (size_t step = 0; step < STEPS; step++) {
         struct tn_block **const request = &requests[random_below(CONNECTIONS)];
         tn_pages_give(*request);
-        *request = NULL;
+        *request = nullptr;
         for (size_t nodes = random_below(8); nodes > 0; nodes--) {
             struct tn_block *const block = (void *)take_untouched(1 + random_below(16)).start;
             block->next = *request;
@@ -307,7 +307,7 @@ END_TEST
 static size_t count_mappings(void)
 {
     FILE *const file = fopen("/proc/self/maps", "r");
-    REQUIRE(file != NULL);
+    REQUIRE(file != nullptr);
     size_t lines = 0;
     for (int letter; (letter = getc(file)) != EOF;)
         lines += letter == '\n';

@@ -22,7 +22,7 @@ static uint64_t read_fake_clock(void)
 void add_rounds(Suite *suite, const char *name, const char *tags, int rounds,
                 const TTest *const *tests)
 {
-    TCase *const test_case = add_case(suite, name, tags, (const TTest *[]){NULL});
+    TCase *const test_case = add_case(suite, name, tags, (const TTest *[]){nullptr});
     for (; *tests; tests++)
         tcase_add_loop_test(test_case, *tests, 0, rounds);
 }

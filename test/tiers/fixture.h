@@ -14,16 +14,16 @@ enum {
 /* Any thread may touch it. */
 struct fake_kernel {
     atomic_size_t calls[OS_CALLS];
-    atomic_size_t calls_under_lock;                     /* made by a thread that held a tn_lock */
-    atomic_size_t allowed_calls[OS_CALLS];              /* later ones are refused */
-    _Alignas(sizeof(uint64_t)) _Atomic uint64_t now_ms; /* 32-bit compilers differ */
+    atomic_size_t calls_under_lock;                    /* made by a thread that held a tn_lock */
+    atomic_size_t allowed_calls[OS_CALLS];             /* later ones are refused */
+    alignas(sizeof(uint64_t)) _Atomic uint64_t now_ms; /* 32-bit compilers differ */
 };
 extern struct fake_kernel kernel;
 
 /* Adds a case whose tests run `rounds` times. Each round has its own seed, which is `_i`, and the
  * rounds take the page sizes in turn. A test begins with begin_round(_i). */
 #define ADD_ROUNDS(suite, name, tags, rounds, ...)                                                 \
-    add_rounds(suite, name, tags, rounds, (const TTest *[]){__VA_ARGS__, NULL})
+    add_rounds(suite, name, tags, rounds, (const TTest *[]){__VA_ARGS__, nullptr})
 void add_rounds(Suite *suite, const char *name, const char *tags, int rounds,
                 const TTest *const *tests);
 void begin_round(int round);
@@ -42,7 +42,7 @@ size_t resident_bytes_in(const void *start, size_t bytes);
 bool is_mapped(const void *page);
 
 /* Requires that a checker finds nothing. */
-#define REQUIRE_SOUND(verdict) require_verdict(__FILE__, __LINE__, verdict, NULL)
+#define REQUIRE_SOUND(verdict) require_verdict(__FILE__, __LINE__, verdict, nullptr)
 
 /* Requires that a checker's verdict contains `words`. */
 #define REQUIRE_BROKEN(verdict, words) require_verdict(__FILE__, __LINE__, verdict, words)
@@ -51,7 +51,7 @@ void require_verdict(const char *file, int line, const char *verdict, const char
 /* Requires that `checker` objects with `words` just while `field` is set to `value`. */
 #define REQUIRE_NOTICED(checker, field, value, words)                                              \
     do {                                                                                           \
-        __typeof__((void)0, (field)) const undamaged = (field);                                    \
+        typeof((void)0, (field)) const undamaged = (field);                                        \
         (field) = (value);                                                                         \
         const char *const damaged_verdict = (checker);                                             \
         (field) = undamaged;                                                                       \

@@ -32,14 +32,14 @@ static void end_exhaustion(void)
 START_TEST(whatever_needs_the_extra_record_fails_cleanly)
 {
     begin_round(0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_pool_set_oom_handler(pool, record_oom);
     filled(pool, 1, 1);
     exhaust_the_heap();
     REQUIRE_FAILS(tarn_pool_set_data(pool, "key", pool), -1, ENOMEM);
     REQUIRE_FAILS(tarn_pool_set_limit(pool, MIB), -1, ENOMEM);
-    REQUIRE_FAILS(tarn_pool_uuid(pool), NULL, ENOMEM);
-    REQUIRE_FAILS(tarn_cleanup_register_pre(pool, destroy_pool, NULL), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_pool_uuid(pool), nullptr, ENOMEM);
+    REQUIRE_FAILS(tarn_cleanup_register_pre(pool, destroy_pool, nullptr), nullptr, ENOMEM);
     REQUIRE_FAILS(tarn_pool_adopt_process(pool, getpid(), TARN_PROCESS_WAIT), -1, ENOMEM);
     REQUIRE(oom_record.calls == 5 && oom_record.pool == pool);
     /* With short pointers the header has room for it. */
@@ -47,7 +47,8 @@ START_TEST(whatever_needs_the_extra_record_fails_cleanly)
         REQUIRE_FAILS(tarn_pool_set_tag(pool, LONG_TAG), -1, ENOMEM);
         REQUIRE(oom_record.calls == 6);
     }
-    REQUIRE(tarn_pool_set_tag(pool, NULL) == 0 && tarn_pool_set_limit(pool, TARN_UNLIMITED) == 0);
+    REQUIRE(tarn_pool_set_tag(pool, nullptr) == 0 &&
+            tarn_pool_set_limit(pool, TARN_UNLIMITED) == 0);
     REQUIRE(!tarn_pool_tag(pool) && tarn_pool_set_tag(pool, "short") == 0);
     end_exhaustion();
     REQUIRE(tarn_pool_set_tag(pool, LONG_TAG) == 0);
@@ -58,18 +59,18 @@ END_TEST
 
 static void *move_under(void *parent)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     exhaust_the_heap();
-    REQUIRE_FAILS(tarn_pool_create(parent), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_pool_create(parent), nullptr, ENOMEM);
     REQUIRE(tarn_pool_reparent(pool, parent) == 0);
     end_exhaustion();
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_move_needs_no_memory)
 {
     begin_round(0);
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     new_pool(parent);
     run_in_thread(move_under, parent);
     REQUIRE(test_pool_stats(parent).pools == 3);
@@ -81,13 +82,13 @@ END_TEST
 START_TEST(a_failed_node_does_not_keep_its_allocator_alive)
 {
     begin_round(0);
-    tarn_pool_destroy(new_pool(NULL));
+    tarn_pool_destroy(new_pool(nullptr));
     refuse_after(TN_OS_MAP, 0);
-    REQUIRE_FAILS(tarn_allocator_create(), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_allocator_create(), nullptr, ENOMEM);
     stop_refusing(TN_OS_MAP);
     tarn_allocator *const allocator = new_allocator();
     exhaust_the_heap();
-    REQUIRE_FAILS(tarn_allocator_alloc(allocator, 1), NULL, ENOMEM);
+    REQUIRE_FAILS(tarn_allocator_alloc(allocator, 1), nullptr, ENOMEM);
     ck_assert_uint_eq(allocator->references, 1);
     tarn_allocator_destroy(allocator);
     end_exhaustion();
@@ -98,10 +99,10 @@ END_TEST
 START_TEST(owners_with_no_extra_destroy_only_their_own_allocators)
 {
     begin_round(0);
-    tarn_pool *const owners[] = {new_pool(NULL), new_pool(NULL)};
+    tarn_pool *const owners[] = {new_pool(nullptr), new_pool(nullptr)};
     tarn_allocator *const allocators[] = {new_allocator(), new_allocator()};
     for (size_t i = 0; i < COUNT_OF(owners); i++)
-        new_pool_with(NULL, allocators[i]); /* keeps it readable */
+        new_pool_with(nullptr, allocators[i]); /* keeps it readable */
     exhaust_the_heap();
     for (size_t i = 0; i < COUNT_OF(owners); i++)
         tarn_allocator_set_owner(allocators[i], owners[i]);
@@ -123,13 +124,13 @@ static void *work_without_a_record(void *parent)
     stop_refusing(TN_OS_MAP);
     tarn_pool_destroy(pool);
     REQUIRE(!tn_thread_is_guest(tn_own_thread));
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_thread_needs_no_record)
 {
     begin_round(0);
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     refuse_after(TN_OS_MAP, 0);
     run_in_thread(work_without_a_record, parent);
     REQUIRE_SOUND(tn_verify_all());
@@ -143,7 +144,7 @@ Suite *test_suite(void)
     Suite *const suite = suite_create("last block");
     ADD_CASE(suite, "pools", TAG_NATIVE, whatever_needs_the_extra_record_fails_cleanly,
              a_move_needs_no_memory, a_thread_needs_no_record);
-    ADD_CASE(suite, "allocators", NULL, a_failed_node_does_not_keep_its_allocator_alive,
+    ADD_CASE(suite, "allocators", nullptr, a_failed_node_does_not_keep_its_allocator_alive,
              owners_with_no_extra_destroy_only_their_own_allocators);
     return suite;
 }

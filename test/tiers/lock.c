@@ -22,7 +22,7 @@ static void *take_turns(void *unused)
 
 START_TEST(it_admits_one_thread)
 {
-    run_in_threads(THREADS, take_turns, NULL);
+    run_in_threads(THREADS, take_turns, nullptr);
     ck_assert_uint_eq(passes, THREADS * TURNS);
 }
 END_TEST
@@ -40,7 +40,7 @@ static void *pass_once(void *unused)
 START_TEST(a_sleeper_survives_a_missed_wake)
 {
     tn_lock(&lock);
-    const pthread_t sleeper = start_thread(pass_once, NULL);
+    const pthread_t sleeper = start_thread(pass_once, nullptr);
     while (!atomic_exchange(&lock.has_sleepers, false))
         tn_os_sleep_us(100);
     tn_unlock(&lock);
@@ -50,7 +50,7 @@ END_TEST
 
 START_TEST(a_thread_knows_whether_it_holds_any)
 {
-    struct tn_lock other = {0};
+    struct tn_lock other = {};
     REQUIRE(!tn_lock_is_any_held());
     tn_lock(&lock);
     tn_lock(&other);
@@ -64,7 +64,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("lock");
-    ADD_CASE(suite, "lock", NULL, it_admits_one_thread, a_sleeper_survives_a_missed_wake,
+    ADD_CASE(suite, "lock", nullptr, it_admits_one_thread, a_sleeper_survives_a_missed_wake,
              a_thread_knows_whether_it_holds_any);
     return suite;
 }

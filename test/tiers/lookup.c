@@ -30,7 +30,7 @@ static void *pin(void *unused)
 
 START_TEST(a_child_keeps_only_its_own_pins)
 {
-    run_in_thread(pin, NULL);
+    run_in_thread(pin, nullptr);
     tn_pages_pin();
     tn_pages_after_fork_in_child();
     REQUIRE(tn_pages_are_pinned());
@@ -72,7 +72,7 @@ START_TEST(what_a_pinned_reader_finds_stays_mapped)
     tn_budget_fix_ceiling(0);
     pthread_t writers[WRITERS];
     for (size_t i = 0; i < WRITERS; i++)
-        writers[i] = start_thread(take_resize_and_give, NULL);
+        writers[i] = start_thread(take_resize_and_give, nullptr);
     for (size_t turn = 0; finished_writers < WRITERS; turn++) {
         const char *const address = published[turn % WRITERS];
         tn_pages_pin();
@@ -103,10 +103,10 @@ START_TEST(a_handler_may_use_the_heap_unless_its_thread_holds_a_lock)
 {
     begin_round(_i);
     tn_budget_fix_ceiling(256 * KIB);
-    REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = take_in_handler}, NULL) == 0);
+    REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = take_in_handler}, nullptr) == 0);
     /* The timer is set anew after each signal, so that a slow handler cannot starve this loop. */
     for (size_t takes = 0; takes < 200; takes = handler_takes) {
-        REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL) == 0);
+        REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, nullptr) == 0);
         for (size_t turn = 0; turn < 8; turn++) {
             const struct run run = take(random_size(100));
             give(take_untouched(random_size(1000)));
@@ -122,8 +122,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("lookup");
-    ADD_ROUNDS(suite, "pins", NULL, PAGE_SIZES, pins_put_off_unmapping);
-    ADD_CASE(suite, "fork", NULL, a_child_keeps_only_its_own_pins);
+    ADD_ROUNDS(suite, "pins", nullptr, PAGE_SIZES, pins_put_off_unmapping);
+    ADD_CASE(suite, "fork", nullptr, a_child_keeps_only_its_own_pins);
     ADD_CASE(suite, "threads", TAG_SLOW, what_a_pinned_reader_finds_stays_mapped);
     ADD_ROUNDS(suite, "handlers", TAG_NATIVE, PAGE_SIZES,
                a_handler_may_use_the_heap_unless_its_thread_holds_a_lock);

@@ -33,7 +33,7 @@ static void give(struct tn_meta *meta, size_t i)
     tn_meta_give(meta, records[i]);
     REQUIRE(
         is_filled(records[i] + sizeof(void *), meta->record_bytes - sizeof(void *), mark_of(i)));
-    records[i] = NULL;
+    records[i] = nullptr;
 }
 
 START_TEST(records_are_zeroed_and_apart)
@@ -85,7 +85,7 @@ START_TEST(exhaustion_loses_nothing)
 {
     struct tn_meta meta = begin(_i);
     refuse_after(TN_OS_MAP, 0);
-    REQUIRE(tn_meta_take(&meta) == NULL && tn_meta_resident_bytes() == 0);
+    REQUIRE(tn_meta_take(&meta) == nullptr && tn_meta_resident_bytes() == 0);
     refuse_after(TN_OS_MAP, 1);
     take(&meta, 0);
     while (tn_meta_take(&meta))
@@ -94,17 +94,17 @@ START_TEST(exhaustion_loses_nothing)
     give(&meta, 0);
     tn_meta_shrink(&meta);
     take(&meta, 0);
-    REQUIRE(records[0] == only_vacancy && tn_meta_take(&meta) == NULL);
+    REQUIRE(records[0] == only_vacancy && tn_meta_take(&meta) == nullptr);
 }
 END_TEST
 
 START_TEST(the_lock_is_dropped_around_system_calls)
 {
-    struct tn_lock lock = {0};
+    struct tn_lock lock = {};
     struct tn_meta meta = begin(_i);
     meta.lock = &lock;
     tn_lock(&lock);
-    REQUIRE(tn_meta_take_spare(&meta) == NULL && tn_meta_reserve(&meta, RECORDS));
+    REQUIRE(tn_meta_take_spare(&meta) == nullptr && tn_meta_reserve(&meta, RECORDS));
     refuse_after(TN_OS_MAP, 0);
     for (size_t i = 0; i < RECORDS; i++)
         take(&meta, i);
@@ -135,7 +135,7 @@ Suite *test_suite(void)
 {
     Suite *const suite = suite_create("metadata");
     const int rounds = PAGE_SIZES * COUNT_OF(record_sizes);
-    ADD_ROUNDS(suite, "records", NULL, rounds, records_are_zeroed_and_apart,
+    ADD_ROUNDS(suite, "records", nullptr, rounds, records_are_zeroed_and_apart,
                exhaustion_loses_nothing, the_lock_is_dropped_around_system_calls,
                a_slab_that_the_kernel_refuses_still_counts);
     ADD_ROUNDS(suite, "memory", TAG_NATIVE, rounds, shrinking_releases_only_idle_slabs);

@@ -41,7 +41,7 @@ static size_t address_space_pages(void)
     FILE *const file = fopen("/proc/self/statm", "r");
     REQUIRE(file && fgets(figures, sizeof figures, file));
     fclose(file);
-    return strtoul(figures, NULL, 10);
+    return strtoul(figures, nullptr, 10);
 }
 
 START_TEST(alignment_leaves_no_address_space_behind)
@@ -94,7 +94,7 @@ START_TEST(a_refusal_changes_neither_memory_nor_errno)
     REQUIRE(!tn_os_remap(start, TN_HUGE_PAGE_BYTES, 2 * TN_HUGE_PAGE_BYTES));
     REQUIRE(!tn_os_barrier_register() && !tn_os_barrier());
     REQUIRE(*start == 1 && errno == EDOM);
-    tn_os_simulate(NULL);
+    tn_os_simulate(nullptr);
     REQUIRE(tn_os_page_bytes() == (size_t)getpagesize() && tn_os_unmap(start, TN_HUGE_PAGE_BYTES));
 }
 END_TEST
@@ -103,14 +103,15 @@ END_TEST
 static bool shuns_huge_pages(const void *start)
 {
     FILE *const file = fopen("/proc/self/smaps", "r");
-    REQUIRE(file != NULL);
+    REQUIRE(file != nullptr);
     char line[512];
     bool is_inside = false;
     while (fgets(line, sizeof line, file) && !(is_inside && strstr(line, "VmFlags:"))) {
         char *dash;
         const uintptr_t first = strtoul(line, &dash, 16);
         if (*dash == '-')
-            is_inside = first <= (uintptr_t)start && (uintptr_t)start < strtoul(dash + 1, NULL, 16);
+            is_inside =
+                first <= (uintptr_t)start && (uintptr_t)start < strtoul(dash + 1, nullptr, 16);
     }
     fclose(file);
     return strstr(line, " nh");
@@ -136,7 +137,7 @@ static uint64_t huge_faults_in(size_t fills, bool is_lasting)
 
 START_TEST(slow_huge_faults_bring_ever_longer_pauses)
 {
-    if (madvise(NULL, 0, MADV_NOHUGEPAGE) != 0)
+    if (madvise(nullptr, 0, MADV_NOHUGEPAGE) != 0)
         return;
     tn_os_simulate(&(struct tn_os_simulation){.now_ms = read_stepping_clock});
     clock_step_ms = 1;
@@ -152,7 +153,7 @@ END_TEST
 START_TEST(huge_pages_come_only_on_request)
 {
     /* A kernel without them knows no such advice. /sys may not be mounted. */
-    const bool has_huge_pages = madvise(NULL, 0, MADV_NOHUGEPAGE) == 0;
+    const bool has_huge_pages = madvise(nullptr, 0, MADV_NOHUGEPAGE) == 0;
     char *const start = tn_os_map(2 * TN_HUGE_PAGE_BYTES, TN_HUGE_PAGE_BYTES);
     REQUIRE(shuns_huge_pages(start) == has_huge_pages);
     REQUIRE(tn_os_fill_huge_page(start, false) == has_huge_pages);
@@ -182,8 +183,8 @@ START_TEST(the_clock_counts_milliseconds_and_signals_shorten_no_sleep)
     const uint64_t start_ms = monotonic_ms(CLOCK_MONOTONIC);
     REQUIRE(earliest_ms <= now_ms && now_ms <= start_ms);
 
-    REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL) == 0);
-    REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL) == 0);
+    REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, nullptr) == 0);
+    REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, nullptr) == 0);
     tn_os_sleep_us(30000);
     REQUIRE(monotonic_ms(CLOCK_MONOTONIC) >= start_ms + 30);
 }
@@ -206,10 +207,10 @@ START_TEST(lists_agree_with_a_model)
 {
     begin_round(_i);
     enum { LINKS = 12, LISTS = 2, NOWHERE = 0 };
-    struct tn_link *heads[1 + LISTS] = {NULL};
+    struct tn_link *heads[1 + LISTS] = {nullptr};
     struct tn_link links[LINKS];
     size_t list_of[LINKS] = {NOWHERE};
-    size_t pushed_at[LINKS] = {0};
+    size_t pushed_at[LINKS] = {};
     for (size_t step = 1; step < 2000; step++) {
         const size_t i = random_below(LINKS);
         const size_t target = random_below(1 + LISTS);
@@ -260,7 +261,7 @@ START_TEST(a_site_is_named_as_well_as_it_can_be)
 {
     char text[TN_SITE_TEXT_BYTES];
     tn_site_describe((const char *)(uintptr_t)suite_create + 1, text);
-    REQUIRE(strstr(text, "+0x") != NULL);
+    REQUIRE(strstr(text, "+0x") != nullptr);
     tn_site_describe((void *)0x10, text);
     ck_assert_str_eq(text, "0x10");
 }
@@ -287,12 +288,12 @@ static void *take_turns(void *lock)
         pass_critical_section();
         tn_spin_unlock(lock);
     }
-    return NULL;
+    return nullptr;
 }
 
 START_TEST(a_spin_lock_admits_one_thread)
 {
-    struct tn_spin_lock lock = {0};
+    struct tn_spin_lock lock = {};
     REQUIRE(tn_spin_try_lock(&lock) && !tn_spin_try_lock(&lock));
     tn_spin_unlock(&lock);
     run_in_threads(3, take_turns, &lock);
@@ -303,16 +304,16 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("os");
-    ADD_ROUNDS(suite, "mappings", NULL, PAGE_SIZES, mappings_are_aligned_zeroed_and_apart,
+    ADD_ROUNDS(suite, "mappings", nullptr, PAGE_SIZES, mappings_are_aligned_zeroed_and_apart,
                a_release_zeroes_just_the_whole_pages_inside,
                a_refusal_changes_neither_memory_nor_errno);
     ADD_ROUNDS(suite, "address space", TAG_NATIVE, PAGE_SIZES,
                alignment_leaves_no_address_space_behind);
     ADD_CASE(suite, "huge pages", TAG_NATIVE, huge_pages_come_only_on_request,
              slow_huge_faults_bring_ever_longer_pauses);
-    ADD_CASE(suite, "tools", NULL, the_clock_counts_milliseconds_and_signals_shorten_no_sleep,
+    ADD_CASE(suite, "tools", nullptr, the_clock_counts_milliseconds_and_signals_shorten_no_sleep,
              arithmetic_is_right_at_every_power_of_two, lists_agree_with_a_model,
              a_long_message_is_cut_and_stays_one_line, a_site_is_named_as_well_as_it_can_be);
-    ADD_CASE(suite, "locks", NULL, a_spin_lock_admits_one_thread);
+    ADD_CASE(suite, "locks", nullptr, a_spin_lock_admits_one_thread);
     return suite;
 }

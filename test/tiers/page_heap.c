@@ -90,7 +90,7 @@ START_TEST(spans_agree_with_a_model)
             runs[i] = resize_at_random(runs[i], pages, i + 1);
         } else {
             check_and_give(runs[i], i + 1);
-            runs[i] = (struct run){0};
+            runs[i] = (struct run){};
         }
         stamp(runs[i], i + 1);
         out_bytes += runs[i].bytes;
@@ -139,8 +139,8 @@ START_TEST(a_block_from_elsewhere_is_ignored)
 {
     begin_round(_i);
     struct tn_block stranger = {.next = (struct tn_block *)take(3).start};
-    stranger.next->next = NULL;
-    REQUIRE(!tn_pages_span_of(&stranger) && !tn_pages_block_of(NULL));
+    stranger.next->next = nullptr;
+    REQUIRE(!tn_pages_span_of(&stranger) && !tn_pages_block_of(nullptr));
     tn_pages_give(&stranger);
     require_settled(0);
 }
@@ -211,7 +211,7 @@ START_TEST(a_sparse_zeroed_span_stays_out_of_memory)
         give(take(PAGES_IN(40 * MIB)));
     for (size_t cycle = 0; cycle < 6; cycle++) {
         const struct run run = try_take(PAGES_IN(40 * MIB), ZEROED);
-        REQUIRE(run.start != NULL);
+        REQUIRE(run.start != nullptr);
         ck_assert_uint_le(resident_bytes_in(run.start, run.bytes), 256 * KIB);
         REQUIRE(run.start[0] == 0 && run.start[run.bytes / 2] == 0);
         run.start[0] = run.start[run.bytes / 2] = 1;
@@ -323,8 +323,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("page heap");
-    ADD_ROUNDS(suite, "model", NULL, 4 * PAGE_SIZES, spans_agree_with_a_model);
-    ADD_ROUNDS(suite, "spans", NULL, PAGE_SIZES, neighbours_join_in_any_order,
+    ADD_ROUNDS(suite, "model", nullptr, 4 * PAGE_SIZES, spans_agree_with_a_model);
+    ADD_ROUNDS(suite, "spans", nullptr, PAGE_SIZES, neighbours_join_in_any_order,
                the_best_resident_fit_is_taken_first, a_block_from_elsewhere_is_ignored,
                a_run_of_frees_makes_few_system_calls, a_short_span_is_taken_again_as_it_was_given,
                huge_pages_are_for_dense_requests_within_the_budget);
@@ -336,6 +336,6 @@ Suite *test_suite(void)
                a_request_that_a_trim_makes_room_for_is_told_so);
     ADD_ROUNDS(suite, "zeroes", TAG_NATIVE, 2 * PAGE_SIZES,
                a_sparse_zeroed_span_stays_out_of_memory);
-    ADD_CASE(suite, "checker", NULL, the_checker_notices_damage);
+    ADD_CASE(suite, "checker", nullptr, the_checker_notices_damage);
     return suite;
 }

@@ -24,7 +24,7 @@ START_TEST(the_map_agrees_with_an_array)
     for (size_t step = 0; step < 200; step++) {
         const size_t first = random_below(COUNT_OF(model));
         const size_t pages = random_size(COUNT_OF(model) - first);
-        struct tn_span *const span = random_below(3) ? &spans[step % COUNT_OF(spans)] : NULL;
+        struct tn_span *const span = random_below(3) ? &spans[step % COUNT_OF(spans)] : nullptr;
         if (span)
             set_all(base + first, pages, span);
         else
@@ -47,14 +47,14 @@ START_TEST(no_two_pages_share_an_entry)
     tn_page_map_set(0, &spans[0]);
     for (unsigned bit = 0; bit < 8 * sizeof(uintptr_t); bit++) {
         const uintptr_t page = (uintptr_t)1 << bit;
-        REQUIRE(tn_page_map_get(page) == NULL);
+        REQUIRE(tn_page_map_get(page) == nullptr);
         if (bit < page_bits) {
             REQUIRE(tn_page_map_reserve(page, 1));
             tn_page_map_set(page, &spans[1]);
             REQUIRE(tn_page_map_get(page) == &spans[1]);
         }
     }
-    REQUIRE(tn_page_map_get(0) == &spans[0] && tn_page_map_get(UINTPTR_MAX) == NULL);
+    REQUIRE(tn_page_map_get(0) == &spans[0] && tn_page_map_get(UINTPTR_MAX) == nullptr);
 }
 END_TEST
 
@@ -63,7 +63,7 @@ START_TEST(a_refused_reservation_can_be_made_again)
     begin_round(_i);
     const size_t pages = 2 * LEAF_PAGES;
     refuse_after(TN_OS_MAP, 0);
-    REQUIRE(!tn_page_map_reserve(1, pages) && tn_page_map_get(pages) == NULL);
+    REQUIRE(!tn_page_map_reserve(1, pages) && tn_page_map_get(pages) == nullptr);
     refuse_after(TN_OS_MAP, 1);
     REQUIRE(tn_page_map_reserve(1, pages) && tn_page_map_reserve(2, pages));
     set_all(1, pages, spans);
@@ -119,7 +119,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("page map");
-    ADD_ROUNDS(suite, "entries", NULL, PAGE_SIZES, the_map_agrees_with_an_array,
+    ADD_ROUNDS(suite, "entries", nullptr, PAGE_SIZES, the_map_agrees_with_an_array,
                no_two_pages_share_an_entry, a_refused_reservation_can_be_made_again,
                every_page_of_a_covered_span_leads_to_it, a_stock_serves_any_range_of_its_length);
     ADD_CASE(suite, "memory", TAG_NATIVE, forgetting_gives_the_maps_memory_back);

@@ -89,8 +89,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("page resize");
-    ADD_ROUNDS(suite, "in place", NULL, PAGE_SIZES, a_span_changes_in_place_while_there_is_room);
-    ADD_ROUNDS(suite, "refusals", NULL, 2 * PAGE_SIZES, a_refusal_changes_nothing);
+    ADD_ROUNDS(suite, "in place", nullptr, PAGE_SIZES, a_span_changes_in_place_while_there_is_room);
+    ADD_ROUNDS(suite, "refusals", nullptr, 2 * PAGE_SIZES, a_refusal_changes_nothing);
     ADD_ROUNDS(suite, "growth", TAG_NATIVE, HINDRANCES * PAGE_SIZES,
                a_growing_buffer_is_resident_once_and_all_goes_back);
     ADD_CASE(suite, "moves", TAG_NATIVE, a_span_that_is_cut_from_a_region_moves_untouched);

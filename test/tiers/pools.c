@@ -9,7 +9,7 @@ START_TEST(calloc_zeroes_the_ends_that_a_node_shares_with_neighbours)
 {
     begin_round(_i);
     tarn_heap_set_max_free(0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     for (size_t size = 70 * KIB; size < 150 * KIB; size += 4 * KIB) {
         void *const dirty = filled(pool, size, 1);
         const void *const neighbour = filled(pool, size, 2);
@@ -25,10 +25,10 @@ END_TEST
 START_TEST(a_pool_in_a_busy_loop_has_nothing_of_the_last)
 {
     begin_round(0);
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     for (size_t turn = 0; turn < 5000; turn++) {
         const bool has_handler = random_below(2);
-        tarn_pool_set_oom_handler(parent, has_handler ? record_oom : NULL);
+        tarn_pool_set_oom_handler(parent, has_handler ? record_oom : nullptr);
         tarn_pool *const pool = new_pool(parent);
         /* Not every turn, so that most are as tight as a program's loop. */
         if (turn % 8 == 0) {
@@ -51,12 +51,12 @@ END_TEST
 /* After packed bytes, such a size and its padding wrap around to a few bytes that would fit. */
 START_TEST(an_aligned_size_that_wraps_is_refused_wherever_the_window_ends)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const volatile size_t size = SIZE_MAX;
     for (size_t packed_bytes = 0; packed_bytes < 16; packed_bytes++) {
-        REQUIRE(tarn_alloc_aligned(pool, 1, 1) != NULL);
+        REQUIRE(tarn_alloc_aligned(pool, 1, 1) != nullptr);
         for (size_t alignment = 1; alignment <= 64; alignment *= 2)
-            REQUIRE_FAILS(tarn_alloc_aligned(pool, size, alignment), NULL, ENOMEM);
+            REQUIRE_FAILS(tarn_alloc_aligned(pool, size, alignment), nullptr, ENOMEM);
     }
 }
 END_TEST
@@ -64,7 +64,7 @@ END_TEST
 /* Among so many random keys, some five pairs have the same 32-bit hash. */
 START_TEST(keys_with_equal_hashes_are_kept_apart)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     uint64_t state = 1;
     for (size_t i = 0; i < 200000; i++) {
         char key[32];
@@ -78,7 +78,7 @@ START_TEST(a_long_tag_that_is_no_utf8_is_cut_at_the_limit)
 {
     char tag[100] = "";
     memset(tag, 0x80, sizeof tag - 1);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     REQUIRE(tarn_pool_set_tag(pool, tag) == 0);
     ck_assert_uint_eq(strlen(tarn_pool_tag(pool)), 63);
 }
@@ -87,7 +87,7 @@ END_TEST
 /* An error path destroys its pool, and then reports errno. */
 START_TEST(reaping_leaves_errno_alone)
 {
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     const pid_t child = fork();
     if (child == 0)
         _exit(0);
@@ -102,7 +102,7 @@ START_TEST(the_oom_handler_is_told_the_size_that_was_asked_for)
 {
     static const size_t sizes[] = {1001, 5 * KIB + 1, 100 * KIB + 1, MIB + 1};
     begin_round(0);
-    tarn_pool *const pool = new_pool(NULL);
+    tarn_pool *const pool = new_pool(nullptr);
     tarn_pool_set_oom_handler(pool, record_oom);
     refuse_after(TN_OS_MAP, 0);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -119,10 +119,10 @@ START_TEST(a_limit_cuts_the_unused_middle_out_of_a_first_block)
     begin_round(_i);
     for (size_t packed_bytes = 1; packed_bytes < 9 * KIB;
          packed_bytes += packed_bytes % KIB < 980 ? 97 : 5) {
-        tarn_pool *pool = NULL;
+        tarn_pool *pool = nullptr;
         for (size_t life = 0; life < 2; life++) {
             tarn_pool_destroy(pool);
-            pool = new_pool(NULL);
+            pool = new_pool(nullptr);
             use_memory(pool, life == 0 ? 30 * KIB : 100, 100);
         }
         void *const packed = memset(tarn_alloc_aligned(pool, packed_bytes, 1), 'p', packed_bytes);
@@ -143,9 +143,9 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("pools");
-    ADD_ROUNDS(suite, "page sizes", NULL, PAGE_SIZES,
+    ADD_ROUNDS(suite, "page sizes", nullptr, PAGE_SIZES,
                calloc_zeroes_the_ends_that_a_node_shares_with_neighbours);
-    ADD_CASE(suite, "cases", NULL, a_pool_in_a_busy_loop_has_nothing_of_the_last,
+    ADD_CASE(suite, "cases", nullptr, a_pool_in_a_busy_loop_has_nothing_of_the_last,
              an_aligned_size_that_wraps_is_refused_wherever_the_window_ends,
              keys_with_equal_hashes_are_kept_apart, a_long_tag_that_is_no_utf8_is_cut_at_the_limit,
              reaping_leaves_errno_alone, the_oom_handler_is_told_the_size_that_was_asked_for);

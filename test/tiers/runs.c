@@ -9,7 +9,7 @@ struct run try_take(size_t pages, struct tn_page_request request)
 {
     const struct tn_span *const span = tn_pages_take(pages, TN_SPAN_WHOLE, &request);
     if (!span)
-        return (struct run){0};
+        return (struct run){};
     REQUIRE(span->pages == pages && span->state == TN_SPAN_WHOLE);
     if (request.wants_zeroes && !request.is_zero)
         tn_zero(tn_span_start(span), tn_span_bytes(span));
@@ -19,7 +19,7 @@ struct run try_take(size_t pages, struct tn_page_request request)
 struct run take_untouched(size_t pages)
 {
     const struct run run = try_take(pages, PLAIN);
-    REQUIRE(run.start != NULL);
+    REQUIRE(run.start != nullptr);
     return run;
 }
 
@@ -33,8 +33,8 @@ struct run take(size_t pages)
 void give(struct run run)
 {
     struct tn_block *const block = (struct tn_block *)run.start;
-    REQUIRE(block != NULL);
-    block->next = NULL;
+    REQUIRE(block != nullptr);
+    block->next = nullptr;
     tn_pages_give(block);
 }
 
@@ -53,11 +53,11 @@ void require_settled(size_t out_bytes)
 size_t proc_bytes(const char *path, const char *field)
 {
     FILE *const file = fopen(path, "r");
-    REQUIRE(file != NULL);
+    REQUIRE(file != nullptr);
     char line[256];
     do
-        REQUIRE(fgets(line, sizeof line, file) != NULL);
+        REQUIRE(fgets(line, sizeof line, file) != nullptr);
     while (strncmp(line, field, strlen(field)) != 0);
     fclose(file);
-    return strtoul(line + strlen(field), NULL, 10) * KIB;
+    return strtoul(line + strlen(field), nullptr, 10) * KIB;
 }

@@ -8,7 +8,7 @@
 
 #define PAGES_IN(bytes) ((bytes) / TN_PAGE_BYTES)
 
-#define PLAIN ((struct tn_page_request){0})
+#define PLAIN ((struct tn_page_request){})
 #define DENSE ((struct tn_page_request){.is_dense = true})
 #define ZEROED ((struct tn_page_request){.wants_zeroes = true})
 

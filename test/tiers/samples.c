@@ -14,7 +14,7 @@ static struct tn_bucket copies[STACKS];
 /* Stacks come in pairs, of which one begins the other. */
 static void add(size_t stack_number, const void *memory, size_t list)
 {
-    const struct tn_stack stack = {2 + stack_number % 2, {NULL, (void *)(stack_number / 2)}};
+    const struct tn_stack stack = {2 + stack_number % 2, {nullptr, (void *)(stack_number / 2)}};
     tn_samples_add(&lists[list], &stack, memory, SAMPLE_BYTES, MEAN_BYTES);
 }
 
@@ -68,7 +68,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("samples");
-    ADD_ROUNDS(suite, "table", NULL, 2, buckets_agree_with_a_model,
+    ADD_ROUNDS(suite, "table", nullptr, 2, buckets_agree_with_a_model,
                a_sample_with_no_record_is_dropped_whole);
     return suite;
 }

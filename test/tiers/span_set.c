@@ -10,7 +10,7 @@ static struct tn_span_set set;
 
 static const char *accept_span(const struct tn_span *span)
 {
-    return span->state == TN_SPAN_FREE ? NULL : "a member is not free";
+    return span->state == TN_SPAN_FREE ? nullptr : "a member is not free";
 }
 
 static const char *verify(void)
@@ -76,7 +76,7 @@ START_TEST(the_checker_notices_damage)
 
     /* A rotation at the root keeps the order, and spoils the ranks. */
     struct tn_span *const root = set.tree;
-    const size_t side = root->branch[1] != NULL;
+    const size_t side = root->branch[1] != nullptr;
     set.tree = root->branch[side];
     root->branch[side] = set.tree->branch[!side];
     set.tree->branch[!side] = root;
@@ -137,7 +137,7 @@ START_TEST(an_operation_among_ten_thousand_spans_takes_logarithmic_steps)
     records = tn_os_map(MANY * record_bytes, 1);
     add_in_pattern(_i);
     const struct sigaction action = {.sa_sigaction = count_touch, .sa_flags = SA_SIGINFO};
-    REQUIRE(sigaction(SIGSEGV, &action, NULL) == 0);
+    REQUIRE(sigaction(SIGSEGV, &action, nullptr) == 0);
 
     size_t most_steps = 0, steps_to_find = 0;
     for (size_t probe = 0; probe < PROBES; probe++) {
@@ -182,9 +182,9 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("span set");
-    ADD_ROUNDS(suite, "model", NULL, 4, the_set_agrees_with_a_linear_search);
-    ADD_CASE(suite, "checker", NULL, the_checker_notices_damage);
-    ADD_ROUNDS(suite, "depth", NULL, PATTERNS, the_deepest_of_ten_thousand_spans_is_logarithmic);
+    ADD_ROUNDS(suite, "model", nullptr, 4, the_set_agrees_with_a_linear_search);
+    ADD_CASE(suite, "checker", nullptr, the_checker_notices_damage);
+    ADD_ROUNDS(suite, "depth", nullptr, PATTERNS, the_deepest_of_ten_thousand_spans_is_logarithmic);
     ADD_ROUNDS(suite, "steps", TAG_NATIVE, PATTERNS,
                an_operation_among_ten_thousand_spans_takes_logarithmic_steps);
     return suite;

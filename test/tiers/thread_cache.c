@@ -41,12 +41,12 @@ static void give(struct tn_block **chain)
         held_bytes -= tn_node_bytes(tn_node_of(block));
     }
     tn_thread_cache_give(self, *chain);
-    *chain = NULL;
+    *chain = nullptr;
 }
 
 static void cycle(size_t total_bytes, size_t node_bytes)
 {
-    struct tn_block *chain = NULL;
+    struct tn_block *chain = nullptr;
     for (size_t bytes = 0; bytes < total_bytes; bytes += node_bytes)
         take(&chain, node_bytes);
     give(&chain);
@@ -73,7 +73,7 @@ START_TEST(the_cache_agrees_with_a_model)
     const bool is_adaptive = _i % 2;
     tn_budget_fix_ceiling(ceilings[_i / 2]);
     self = tn_thread_enter();
-    struct tn_block *chains[8] = {NULL};
+    struct tn_block *chains[8] = {nullptr};
     for (size_t step = 0; step < 2000; step++) {
         struct tn_block **const chain = &chains[random_below(COUNT_OF(chains))];
         const size_t bytes = tn_block_bytes_for(random_size(step % 4 ? 8 * KIB : MIB));
@@ -120,7 +120,7 @@ START_TEST(a_warm_cycle_stays_out_of_the_heap)
     cycle(32 * KIB, node_bytes);
     const size_t warm_bytes = free_bytes();
     REQUIRE(warm_bytes >= 32 * KIB && warm_bytes <= 64 * KIB);
-    struct tn_block *chain = NULL;
+    struct tn_block *chain = nullptr;
     while (held_bytes < 32 * KIB) {
         take(&chain, node_bytes);
         REQUIRE(held_bytes + free_bytes() == warm_bytes);
@@ -211,10 +211,10 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("thread cache");
-    ADD_ROUNDS(suite, "model", NULL, 8, the_cache_agrees_with_a_model);
-    ADD_ROUNDS(suite, "each size", NULL, TN_CLASS_COUNT + 1, a_warm_cycle_stays_out_of_the_heap);
-    ADD_ROUNDS(suite, "full", NULL, 2, a_full_cache_makes_room_for_a_new_size);
-    ADD_CASE(suite, "cases", NULL, a_quiet_thread_fetches_little_ahead,
+    ADD_ROUNDS(suite, "model", nullptr, 8, the_cache_agrees_with_a_model);
+    ADD_ROUNDS(suite, "each size", nullptr, TN_CLASS_COUNT + 1, a_warm_cycle_stays_out_of_the_heap);
+    ADD_ROUNDS(suite, "full", nullptr, 2, a_full_cache_makes_room_for_a_new_size);
+    ADD_CASE(suite, "cases", nullptr, a_quiet_thread_fetches_little_ahead,
              an_overflowing_cache_makes_way_once_the_heap_falls_short,
              max_free_adapts_to_a_cycle_unless_it_is_set,
              max_free_grows_by_no_more_than_was_passed_down,

@@ -11,19 +11,19 @@
 
 START_TEST(damage_to_a_pools_memory_is_noticed)
 {
-    tarn_pool *const pool = new_pool(new_pool(NULL));
+    tarn_pool *const pool = new_pool(new_pool(nullptr));
     struct tn_block *const node = tn_pages_block_of(filled(pool, 100 * KIB, 1));
     REQUIRE_SEEN(pool->block_bytes, pool->block_bytes + 1, "held bytes are wrong");
     REQUIRE_SEEN(pool->head.opened_bytes, pool->block_bytes + 1, "used more than it holds");
-    REQUIRE_SEEN(pool->block.owner, NULL, "first block");
-    REQUIRE_SEEN(node->owner, NULL, "chain of nodes");
-    REQUIRE_SEEN(tn_node_of(node)->back, NULL, "chain of nodes");
+    REQUIRE_SEEN(pool->block.owner, nullptr, "first block");
+    REQUIRE_SEEN(node->owner, nullptr, "chain of nodes");
+    REQUIRE_SEEN(tn_node_of(node)->back, nullptr, "chain of nodes");
 }
 END_TEST
 
 START_TEST(damage_to_the_tree_is_noticed)
 {
-    tarn_pool *const parent = new_pool(NULL);
+    tarn_pool *const parent = new_pool(nullptr);
     tarn_pool *const oldest = new_pool(parent);
     tarn_pool *const middle = new_pool(parent);
     tarn_pool *const newest = new_pool(parent);
@@ -39,7 +39,7 @@ END_TEST
 
 START_TEST(damage_to_a_threads_record_is_noticed)
 {
-    tarn_pool_destroy(new_pool(NULL));
+    tarn_pool_destroy(new_pool(nullptr));
     struct tn_pool_record *const own = tn_pool_record_of(tn_own_thread);
     struct tn_cache *const cache = tn_cache_of(tn_own_thread);
     REQUIRE_SEEN(own->backlog_count, 1, "backlog's count");
@@ -50,13 +50,13 @@ END_TEST
 
 START_TEST(damage_to_a_limit_is_noticed)
 {
-    tarn_pool *const outer = new_pool(NULL);
+    tarn_pool *const outer = new_pool(nullptr);
     tarn_pool *const inner = new_pool(outer);
     REQUIRE(tarn_pool_set_limit(outer, 2 * MIB) == 0 && tarn_pool_set_limit(inner, MIB) == 0);
     tarn_pool *const leaf = new_pool(inner);
     REQUIRE_SEEN(inner->limit->held_bytes, inner->limit->held_bytes - 1, "limit's total");
     REQUIRE_SEEN(leaf->limit, outer->limit, "parent's limit");
-    REQUIRE_SEEN(leaf->limit, NULL, "flag is wrong");
+    REQUIRE_SEEN(leaf->limit, nullptr, "flag is wrong");
 }
 END_TEST
 
@@ -93,7 +93,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("checker");
-    ADD_CASE(suite, "damage", NULL, damage_to_a_pools_memory_is_noticed,
+    ADD_CASE(suite, "damage", nullptr, damage_to_a_pools_memory_is_noticed,
              damage_to_the_tree_is_noticed, damage_to_a_threads_record_is_noticed,
              damage_to_a_limit_is_noticed, damage_below_the_pools_is_noticed,
              the_checker_does_not_wait_for_its_own_thread);

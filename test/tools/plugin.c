@@ -3,5 +3,5 @@
 
 __attribute__((constructor)) static void start(void)
 {
-    tarn_pool_set_tag(tarn_pool_create(NULL), "plugin");
+    tarn_pool_set_tag(tarn_pool_create(nullptr), "plugin");
 }

@@ -40,7 +40,7 @@ static void fill(tarn_pool *pool, size_t bytes)
 
 SITE void plant(void)
 {
-    server = tagged(NULL, "server");
+    server = tagged(nullptr, "server");
     sessions = tagged(server, "sessions");
     shrinking = tagged(server, "shrinking");
     fill(shrinking, MIB);
@@ -91,7 +91,7 @@ static void *churn(void *argument)
         bits = bits * 1664525U + 1013904223U;
         tarn_pool **const pool = &pools[(bits >> 16) % (bits >> 31 ? 2 : CHURNED_POOLS)];
         tarn_pool_destroy(bits >> 8 & 7 ? *pool : atomic_exchange(&handed_over, *pool));
-        *pool = tagged(bits >> 12 & 1 ? server : sessions, bits >> 13 & 1 ? "passing" : NULL);
+        *pool = tagged(bits >> 12 & 1 ? server : sessions, bits >> 13 & 1 ? "passing" : nullptr);
         if (bits >> 14 & 1)
             fill(tagged(*pool, "request"), 100);
     }
@@ -102,7 +102,7 @@ static void start_churn(void)
 {
     for (unsigned i = 0; i < CHURNING_THREADS; i++) {
         pthread_t thread;
-        if (pthread_create(&thread, NULL, churn, NULL) != 0)
+        if (pthread_create(&thread, nullptr, churn, nullptr) != 0)
             abort();
         while (started_threads == i)
             sched_yield();
@@ -129,22 +129,23 @@ static void *serve(void *argument)
     for (char line[LINE_BYTES];
          puts("done") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin);) {
         const char *const command = strtok(line, " \n");
-        const char *const value = strtok(NULL, "\n");
+        const char *const value = strtok(nullptr, "\n");
         pthread_t thread;
         if (strcmp(command, "dump") == 0)
-            tarn_pool_dump(NULL, stdout, (tarn_dump_format)strtol(value, NULL, 10));
+            tarn_pool_dump(nullptr, stdout, (tarn_dump_format)strtol(value, nullptr, 10));
         else if (strcmp(command, "leak") == 0)
             leak();
         else if (strcmp(command, "churn") == 0)
             start_churn();
         else if (strcmp(command, "crowd") == 0)
-            add_crowd(strtoul(value, NULL, 10));
+            add_crowd(strtoul(value, nullptr, 10));
         else if (strcmp(command, "load") == 0)
             load_plugin(value);
         else if (strcmp(command, "hide") == 0)
             prctl(PR_SET_DUMPABLE, 0);
-        else if (strcmp(command, "leave") == 0 && pthread_create(&thread, NULL, serve, NULL) == 0)
-            pthread_exit(NULL);
+        else if (strcmp(command, "leave") == 0 &&
+                 pthread_create(&thread, nullptr, serve, nullptr) == 0)
+            pthread_exit(nullptr);
         else
             abort();
     }
@@ -157,5 +158,5 @@ int main(void)
     /* Where Yama is on, this lets the test and its other children read the process. */
     prctl(PR_SET_PTRACER, getppid());
     plant();
-    serve(NULL);
+    serve(nullptr);
 }

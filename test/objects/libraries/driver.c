@@ -44,9 +44,9 @@ static size_t operate(const tarn_pool *pool, unsigned first, unsigned end)
 
 int main(void)
 {
-    tarn_pool_destroy(tarn_pool_create(NULL));
+    tarn_pool_destroy(tarn_pool_create(nullptr));
     const size_t idle_bytes = heap_held_bytes();
-    tarn_pool *const pool = tarn_pool_create(NULL);
+    tarn_pool *const pool = tarn_pool_create(nullptr);
     require(pool && library_open(pool), "the library opens");
     const size_t early_bytes = operate(pool, 0, WARM_UP);
     const size_t late_bytes = operate(pool, WARM_UP, OPERATIONS);

@@ -19,7 +19,7 @@ static void *resize(void *object, size_t size)
 static XML_Parser new_parser(void)
 {
     static const XML_Memory_Handling_Suite hooks = {allocate, resize, tarn_object_free};
-    return XML_ParserCreate_MM(NULL, &hooks, NULL);
+    return XML_ParserCreate_MM(nullptr, &hooks, nullptr);
 }
 
 static bool parse(XML_Parser parser, const char *text, bool is_last)

@@ -18,14 +18,14 @@ bool library_open(tarn_pool *pool)
     hooked_pool = pool;
     json_set_alloc_funcs(allocate, tarn_object_free);
     recent = json_array();
-    return recent != NULL;
+    return recent != nullptr;
 }
 
 bool library_operate(unsigned number)
 {
     json_t *const sent = json_pack("{s:i, s:[s, b]}", "id", (int)number, "tags", "news", 1);
     char *const text = json_dumps(sent, 0);
-    json_t *const received = text ? json_loads(text, 0, NULL) : NULL;
+    json_t *const received = text ? json_loads(text, 0, nullptr) : nullptr;
     const bool is_right = json_equal(sent, received);
     tarn_object_free(text);
     json_decref(sent);

@@ -11,7 +11,7 @@ static void *resize(void *pool, void *object, size_t old_size, size_t size)
     if (size > 0)
         return tarn_object_realloc(pool, object, size);
     tarn_object_free(object);
-    return NULL;
+    return nullptr;
 }
 
 static const char script[] = "local recent = {}\n"

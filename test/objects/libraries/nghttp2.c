@@ -42,7 +42,7 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
         return 0;
     }
     const nghttp2_nv status = field(":status", "204");
-    return nghttp2_submit_response(session, frame->hd.stream_id, &status, 1, NULL);
+    return nghttp2_submit_response(session, frame->hd.stream_id, &status, 1, nullptr);
 }
 
 bool library_open(tarn_pool *pool)
@@ -54,10 +54,10 @@ bool library_open(tarn_pool *pool)
         return false;
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
     const bool are_made =
-        nghttp2_session_client_new3(&client, callbacks, NULL, NULL, &hooks) == 0 &&
-        nghttp2_session_server_new3(&server, callbacks, NULL, NULL, &hooks) == 0;
+        nghttp2_session_client_new3(&client, callbacks, nullptr, nullptr, &hooks) == 0 &&
+        nghttp2_session_server_new3(&server, callbacks, nullptr, nullptr, &hooks) == 0;
     nghttp2_session_callbacks_del(callbacks);
-    return are_made && nghttp2_submit_settings(client, 0, NULL, 0) == 0 &&
+    return are_made && nghttp2_submit_settings(client, 0, nullptr, 0) == 0 &&
            nghttp2_submit_settings(server, 0, &streams, 1) == 0;
 }
 
@@ -78,7 +78,8 @@ static int32_t request(unsigned number)
     const nghttp2_nv fields[] = {field(":method", "GET"), field(":scheme", "https"),
                                  field(":authority", "example.org"), field(":path", text),
                                  field("x-request", text)};
-    return nghttp2_submit_request(client, NULL, fields, sizeof fields / sizeof *fields, NULL, NULL);
+    return nghttp2_submit_request(client, nullptr, fields, sizeof fields / sizeof *fields, nullptr,
+                                  nullptr);
 }
 
 bool library_operate(unsigned number)

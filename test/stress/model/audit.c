@@ -9,8 +9,8 @@ enum { SOLID_BYTES = 1024, STRIDE_BYTES = 2048, STRIPE_BYTES = 32 };
 enum { REFUSAL_SLACK_BYTES = 16 * 1024 };
 
 /* The OOM handler's calls on this thread that no refusal has accounted for yet. */
-static _Thread_local unsigned oom_calls;
-static _Thread_local const tarn_pool *oom_pool;
+static thread_local unsigned oom_calls;
+static thread_local const tarn_pool *oom_pool;
 
 /* Returns the length of the filled run that starts at `offset`. */
 static size_t run_bytes(const struct block *block, size_t offset)
@@ -107,7 +107,7 @@ void audit_process(const struct world *worlds, size_t world_count, const struct 
 {
     tarn_pool_stats model = {.pools = 1 /* the common parent */};
     for (const struct world *world = worlds; world < worlds + world_count; world++) {
-        const tarn_pool_stats share = pool_totals(world, NULL);
+        const tarn_pool_stats share = pool_totals(world, nullptr);
         model.pools += share.pools;
         model.cleanups += share.cleanups;
         model.clears += share.clears;
@@ -115,7 +115,7 @@ void audit_process(const struct world *worlds, size_t world_count, const struct 
         for (size_t i = 0; i < world->pool_count; i++)
             audit_subtree(world, world->pools[i]);
     }
-    const tarn_pool_stats real = test_pool_stats(NULL);
+    const tarn_pool_stats real = test_pool_stats(nullptr);
     compare_totals(&real, &model);
 
     const tarn_heap_stats heap = test_heap_stats();

@@ -19,7 +19,7 @@ tarn_allocator *draw_allocator(struct world *world)
 static void drop_allocator(struct allocator *allocator)
 {
     tarn_allocator_destroy(allocator->real);
-    *allocator = (struct allocator){0};
+    *allocator = (struct allocator){};
 }
 
 void op_allocator(struct world *world, struct pool *pool)
@@ -33,8 +33,8 @@ void op_allocator(struct world *world, struct pool *pool)
         drop_allocator(allocator);
         return;
     } else if (one_in(world, 4)) {
-        allocator->owner = one_in(world, 4) ? NULL : pool;
-        tarn_allocator_set_owner(allocator->real, allocator->owner ? pool->real : NULL);
+        allocator->owner = one_in(world, 4) ? nullptr : pool;
+        tarn_allocator_set_owner(allocator->real, allocator->owner ? pool->real : nullptr);
     } else if (one_in(world, 2)) {
         allocator->max_free_bytes = draw_max_free(world);
         tarn_allocator_set_max_free(allocator->real, allocator->max_free_bytes);
@@ -48,7 +48,7 @@ static void drop_node(struct world *world, struct node *node)
     if (node->real)
         block_check(&node->contents);
     tarn_allocator_free(draw_allocator(world), node->real);
-    node->real = NULL;
+    node->real = nullptr;
 }
 
 void op_node(struct world *world, struct pool *pool)

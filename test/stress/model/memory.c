@@ -1,8 +1,6 @@
 /* Operations on a pool's memory. */
 #include "stress/model/model.h"
 
-#include <stdalign.h>
-
 /* Mostly what real programs ask for, with a tail that reaches every tier and both sides of each
  * power of two. */
 size_t draw_size(struct world *world)
@@ -80,7 +78,7 @@ static char *copy_text(struct world *world, tarn_pool *real, const char *text, s
     case 1:
         return tarn_strndup(real, text, length);
     case 2:
-        return tarn_strcat(real, "", text, NULL);
+        return tarn_strcat(real, "", text, nullptr);
     case 3:
         return tarn_sprintf(real, "%.1s%s", text, text + (length > 0));
     default:
@@ -105,7 +103,7 @@ void op_copy(struct world *world, struct pool *pool)
 static struct block *draw_block(struct world *world, struct pool *pool)
 {
     if (pool->block_count == 0)
-        return NULL;
+        return nullptr;
     return &pool->blocks[one_in(world, 2) ? pool->block_count - 1 : draw(world, pool->block_count)];
 }
 

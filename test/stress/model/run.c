@@ -38,7 +38,7 @@ static uint64_t shift_end; /* in operations */
 static struct world *take_world_locked(void)
 {
     if (operations_done >= shift_end)
-        return NULL;
+        return nullptr;
     do
         next_world = (next_world + 1) % WORLDS;
     while (is_taken[next_world]);
@@ -83,7 +83,7 @@ static void *play_shift_on_new_thread(void *unused)
 
 static void begin_era(uint64_t *random_state)
 {
-    commons.parent = new_pool(NULL);
+    commons.parent = new_pool(nullptr);
     commons.allocator = new_allocator();
     commons.parent_user = &worlds[0];
     /* Never reached, but it has all threads keep one account. */
@@ -138,7 +138,7 @@ static void run_model(int run, uint64_t operations)
             const uint64_t left = operations - operations_done;
             shift_end = operations_done + (left < SHIFT_OPERATIONS ? left : SHIFT_OPERATIONS);
             if (run & ON_MANY_THREADS)
-                run_in_threads(THREADS, play_shift_on_new_thread, NULL);
+                run_in_threads(THREADS, play_shift_on_new_thread, nullptr);
             else
                 play_shift(0);
             audit_process(worlds, WORLDS, &commons);
@@ -167,9 +167,9 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *const suite = suite_create("model");
-    tcase_add_loop_test(ADD_CASE(suite, "brief", NULL, NULL), tarn_agrees_with_the_model_briefly, 0,
-                        VARIANTS);
-    TCase *const full = ADD_CASE(suite, "full", TAG_SLOW, NULL);
+    tcase_add_loop_test(ADD_CASE(suite, "brief", nullptr, nullptr),
+                        tarn_agrees_with_the_model_briefly, 0, VARIANTS);
+    TCase *const full = ADD_CASE(suite, "full", TAG_SLOW, nullptr);
     tcase_add_loop_test(full, tarn_agrees_with_the_model, 0, RUNS);
     tcase_set_timeout(full, SOAK_TIMEOUT_PER_MILLION * (2 + (double)operations_per_run() / 1e6));
     return suite;

@@ -24,7 +24,7 @@ void world_step(struct world *world)
     if (++world->operations % SEASON_OPERATIONS == 0)
         world->is_growing = one_in(world, 4);
     if (world->pool_count == 0) {
-        op_create(world, NULL);
+        op_create(world, nullptr);
         return;
     }
     const struct choice *choice = choices;

@@ -21,13 +21,13 @@ static bool has_cleanups(const struct world *world, const struct pool *top)
 static struct pool *next_child(const struct world *world, const struct pool *pool,
                                const struct cleanup *called)
 {
-    const struct pool *chosen = called ? called->pool : NULL;
+    const struct pool *chosen = called ? called->pool : nullptr;
     while (chosen && chosen->parent != pool)
         chosen = chosen->parent;
     if (!chosen)
         return LIST_FIRST(&pool->children);
 
-    struct pool *newest = NULL;
+    struct pool *newest = nullptr;
     for (struct pool *each = LIST_FIRST(&pool->children); each; each = LIST_NEXT(each, sibling)) {
         if (each->maker != chosen->maker && !has_cleanups(world, each))
             return each;
@@ -53,7 +53,7 @@ static void leave_phase(struct world *world, struct teardown *teardown,
     } else if (has_children || !LIST_EMPTY(&pool->pre_cleanups)) {
         pool->phase = PHASE_PRE_CLEANUPS;
     } else if (pool == teardown->top) {
-        teardown->current = NULL;
+        teardown->current = nullptr;
     } else {
         teardown->current = pool->parent;
         teardown->current->phase = PHASE_PRE_CLEANUPS; /* any new ones precede the next child */
@@ -73,7 +73,7 @@ static const struct cleanup *next_due(struct world *world, const struct cleanup 
             return LIST_FIRST(&pool->cleanups);
         leave_phase(world, teardown, called);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Performs a few operations from inside a callback of `pool`. */
@@ -100,7 +100,7 @@ static void on_cleanup(void *data)
     const bool is_teardown = !world->running;
 
     REQUIRE(cleanup == (is_teardown ? next_due(world, cleanup) : world->running));
-    world->running = NULL;
+    world->running = nullptr;
     world_remove_cleanup(world, cleanup);
     if (pool->block_count > 0)
         block_check(&pool->blocks[draw(world, pool->block_count)]);
@@ -123,7 +123,7 @@ static bool tear_down(struct world *world, struct pool *pool, void (*call)(tarn_
     world->teardown = &teardown;
     pool->phase = PHASE_PRE_CLEANUPS;
     call(pool->real);
-    REQUIRE(next_due(world, NULL) == NULL);
+    REQUIRE(next_due(world, nullptr) == nullptr);
     world->teardown = outer;
     return true;
 }
@@ -133,7 +133,7 @@ void op_clear(struct world *world, struct pool *pool)
     if (!tear_down(world, pool, tarn_pool_clear))
         return;
     pool->phase = PHASE_LIVE;
-    pool->spent = NULL;
+    pool->spent = nullptr;
     pool->block_count = 0;
     pool->clears++;
     memset(pool->data, 0, sizeof pool->data);
@@ -172,7 +172,7 @@ static struct cleanup *draw_cleanup(struct world *world, const struct pool *pool
 void op_cancel(struct world *world, struct pool *pool)
 {
     struct cleanup *const cleanup = draw_cleanup(world, pool);
-    tarn_cleanup_cancel(pool->real, cleanup ? cleanup->handle : NULL);
+    tarn_cleanup_cancel(pool->real, cleanup ? cleanup->handle : nullptr);
     if (cleanup)
         world_remove_cleanup(world, cleanup);
 }
@@ -181,6 +181,6 @@ void op_run(struct world *world, struct pool *pool)
 {
     const struct cleanup *const cleanup = draw_cleanup(world, pool);
     world->running = cleanup;
-    tarn_cleanup_run(pool->real, cleanup ? cleanup->handle : NULL);
-    REQUIRE(world->running == NULL);
+    tarn_cleanup_run(pool->real, cleanup ? cleanup->handle : nullptr);
+    REQUIRE(world->running == nullptr);
 }

@@ -8,16 +8,16 @@ static tarn_pool *draw_real_parent(struct world *world, const struct pool *paren
 {
     if (parent)
         return parent->real;
-    return one_in(world, 4) ? NULL : world->commons->parent;
+    return one_in(world, 4) ? nullptr : world->commons->parent;
 }
 
 void op_create(struct world *world, struct pool *pool)
 {
     if (world->pool_count == WORLD_POOLS)
         return;
-    struct pool *const parent = one_in(world, 6) ? NULL : pool;
+    struct pool *const parent = one_in(world, 6) ? nullptr : pool;
     tarn_pool *const real_parent = draw_real_parent(world, parent);
-    tarn_allocator *const allocator = one_in(world, 8) ? draw_allocator(world) : NULL;
+    tarn_allocator *const allocator = one_in(world, 8) ? draw_allocator(world) : nullptr;
     tarn_pool *const real =
         allocator ? tarn_pool_create_with(real_parent, allocator) : tarn_pool_create(real_parent);
     if (!was_granted(world, parent, real, 0))
@@ -37,7 +37,7 @@ void op_reparent(struct world *world, struct pool *pool)
     if (pool->pins > 0)
         return;
     struct pool *const parent =
-        one_in(world, 6) ? NULL : world->pools[draw(world, world->pool_count)];
+        one_in(world, 6) ? nullptr : world->pools[draw(world, world->pool_count)];
     tarn_pool *const real_parent = draw_real_parent(world, parent);
     const int result = tarn_pool_reparent(pool->real, real_parent);
     if (parent && pool_is_within(parent, pool)) {
@@ -54,11 +54,11 @@ void op_reparent(struct world *world, struct pool *pool)
 
 void op_tag(struct world *world, struct pool *pool)
 {
-    char tag[2 * TAG_BYTES] = {0};
+    char tag[2 * TAG_BYTES] = {};
     const int letter = 'a' + (int)draw(world, 26);
     memset(tag, letter, draw(world, one_in(world, 4) ? sizeof tag : 16));
     const bool has_tag = !one_in(world, 8);
-    if (!was_granted(world, pool, tarn_pool_set_tag(pool->real, has_tag ? tag : NULL) == 0, 0))
+    if (!was_granted(world, pool, tarn_pool_set_tag(pool->real, has_tag ? tag : nullptr) == 0, 0))
         return;
     pool->has_tag = has_tag;
     memcpy(pool->tag, tag, TAG_BYTES - 1);
@@ -67,7 +67,7 @@ void op_tag(struct world *world, struct pool *pool)
 void op_data(struct world *world, struct pool *pool)
 {
     const size_t key = draw(world, POOL_KEYS);
-    void *const value = one_in(world, 8) ? NULL : &world->pool_storage[draw(world, WORLD_POOLS)];
+    void *const value = one_in(world, 8) ? nullptr : &world->pool_storage[draw(world, WORLD_POOLS)];
     if (was_granted(world, pool, tarn_pool_set_data(pool->real, keys[key], value) == 0, 0))
         pool->data[key] = value;
 }
@@ -75,7 +75,7 @@ void op_data(struct world *world, struct pool *pool)
 void op_handler(struct world *world, struct pool *pool)
 {
     pool->has_handler = !one_in(world, 4);
-    REQUIRE(tarn_pool_set_oom_handler(pool->real, pool->has_handler ? note_oom : NULL) == 0);
+    REQUIRE(tarn_pool_set_oom_handler(pool->real, pool->has_handler ? note_oom : nullptr) == 0);
 }
 
 void op_limit(struct world *world, struct pool *pool)

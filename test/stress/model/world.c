@@ -27,7 +27,7 @@ void world_remove_pool(struct world *world, struct pool *pool)
     pool_unlink(pool);
     for (size_t i = 0; i < WORLD_ALLOCATORS; i++)
         if (world->allocators[i].owner == pool)
-            world->allocators[i] = (struct allocator){0};
+            world->allocators[i] = (struct allocator){};
     struct pool *const last = world->pools[--world->pool_count];
     last->index = pool->index;
     world->pools[last->index] = last;
@@ -66,7 +66,7 @@ bool pool_is_limited(const struct pool *pool)
 {
     while (pool && pool->limit_bytes == TARN_UNLIMITED)
         pool = pool->parent;
-    return pool != NULL;
+    return pool != nullptr;
 }
 
 static size_t count_cleanups(const struct cleanup_list *list)
@@ -80,7 +80,7 @@ static size_t count_cleanups(const struct cleanup_list *list)
 /* Sums a subtree, or the whole world for NULL. `used_bytes` counts only the blocks on record. */
 tarn_pool_stats pool_totals(const struct world *world, const struct pool *top)
 {
-    tarn_pool_stats totals = {0};
+    tarn_pool_stats totals = {};
     for (size_t i = 0; i < world->pool_count; i++) {
         const struct pool *const pool = world->pools[i];
         if (!pool_is_within(pool, top))
