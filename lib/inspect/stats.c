@@ -3,10 +3,13 @@
 #include "heap/meta.h"
 #include "inspect/counters.h"
 #include "inspect/walker.h"
+#include "os/poison.h"
 
 /* The caller's struct may be from an earlier release, or a later one. */
 static void deliver(void *to, size_t to_bytes, const void *from, size_t from_bytes)
 {
+    /* MemorySanitizer has not seen tarn write to its stack, and memcpy would pass that on. */
+    tn_poison_allow(from, from_bytes);
     memset(to, 0, to_bytes);
     memcpy(to, from, tn_min(to_bytes, from_bytes));
 }
