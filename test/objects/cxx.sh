@@ -13,9 +13,11 @@ for compiler in g++ clang++-22; do
         echo "SKIP: $compiler, which is not installed"
         continue
     fi
-    build_and_run $compiler $compiler -std=c++23 -O2 -Wall -Wextra -Werror \
-        "$sources/test/objects/cxx.cpp"
-    $compiler -std=c++17 -fno-rtti -Wall -Wextra -Werror -fsyntax-only -I"$sources/include" \
+    for standard in c++17 c++23; do
+        build_and_run "$compiler, $standard" $compiler -std=$standard -O2 -Wall -Wextra -Werror \
+            "$sources/test/objects/cxx.cpp"
+    done
+    $compiler -std=c++20 -fno-rtti -Wall -Wextra -Werror -fsyntax-only -I"$sources/include" \
         -x c++ "$sources/include/tarn/tarn.hpp" || fail "the header alone, with $compiler"
 done
 exit $status

@@ -51,7 +51,7 @@ void require_verdict(const char *file, int line, const char *verdict, const char
 /* Requires that `checker` objects with `words` just while `field` is set to `value`. */
 #define REQUIRE_NOTICED(checker, field, value, words)                                              \
     do {                                                                                           \
-        typeof((void)0, (field)) const undamaged = (field);                                        \
+        typeof_unqual(field) const undamaged = (field);                                            \
         (field) = (value);                                                                         \
         const char *const damaged_verdict = (checker);                                             \
         (field) = undamaged;                                                                       \
