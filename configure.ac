@@ -6,6 +6,8 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Valgrind 3.19 cannot read clang's DWARF 5, and may give up on a program that loads it.
+: ${CFLAGS="-gdwarf-4 -O2"}
 AC_PROG_CC
 AC_MSG_CHECKING([whether $CC is recent enough])
 AC_COMPILE_IFELSE([AC_LANG_SOURCE([[

@@ -42,7 +42,7 @@ coverage:
 
 # What a user of the installed library sees. `make distcheck` runs this too.
 installcheck-local:
-	@export PKG_CONFIG_PATH='$(pkgconfigdir)'"$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
+	@export CC='$(CC)' PKG_CONFIG_PATH='$(pkgconfigdir)'"$${PKG_CONFIG_PATH:+:$$PKG_CONFIG_PATH}"; \
 	$(SHELL) $(srcdir)/test/install/headers.sh && $(SHELL) $(srcdir)/test/install/clients.sh
 
 if !HAVE_CHECK

@@ -1,6 +1,6 @@
 /* A threaded HTTP/1.1 server on three levels of pools: server, connection and request.
  *
- *     cc -O2 *.c -o server $(pkg-config --cflags --libs tarn)
+ *     cc -std=gnu23 -O2 *.c -o server $(pkg-config --cflags --libs tarn)
  */
 #include "descriptor.h"
 #include "worker.h"

@@ -32,10 +32,10 @@ class WithClient(unittest.TestCase):
         self.folder = preload.scratch_folder(self)
 
     def build(self, source, output, *flags):
-        compiler = [*shlex.split(os.environ["CC"]), "-g", *preload.apr_config("--cflags")]
+        compiler = [*shlex.split(os.environ["CC"]), "-gdwarf-4", *preload.apr_config("--cflags")]
         path = self.folder / output
-        arguments = ["-D_GNU_SOURCE", HERE / source, "-o", path, *flags, "-ldl"]
-        subprocess.check_call(compiler + arguments)
+        arguments = ["-D_GNU_SOURCE", source, "-o", path, *flags, "-ldl"]
+        subprocess.check_call(compiler + arguments, cwd=HERE)
         return path
 
     def client(self, *flags):

@@ -21,7 +21,7 @@ fail() {
 # Sets $subject, and $compile and $link for other programs.
 build_subject() {
     echo 'int main(void) { return 0; }' >"$work/empty.c"
-    $1 -fsanitize="$2" -o "$work/empty" "$work/empty.c" && "$work/empty" || return 1
+    $1 -std=gnu23 -fsanitize="$2" -o "$work/empty" "$work/empty.c" && "$work/empty" || return 1
     subject=$work/subject
     sources=$top_srcdir/test/checked
     compile="$1 -std=gnu23 -fsanitize=$2 -g -O1 -pthread -I$top_srcdir/include -I$top_srcdir/test"

@@ -12,7 +12,7 @@ check_clients() {
     shift
     cc -O2 first.c -o first "$@"
     ./first | diff "$sources/test/examples/first.expected" - || fail "the first program, $kind"
-    cc -O2 server/*.c -o httpd "$@"
+    ${CC:-cc} -std=gnu23 -O2 server/*.c -o httpd "$@"
     SERVER=$PWD/httpd python3 -B "$sources/test/examples/server.py" -q Routes 2>log ||
         fail "the server, $kind: $(cat log)"
     c++ -std=c++11 client.cpp -o client "$@"

@@ -12,7 +12,7 @@ for compiler in gcc clang-22; do
         echo "SKIP: headers with $compiler, which is not installed"
         continue
     fi
-    for standard in c99 c11 c17 c23 c++11 c++14 c++17 c++20 c++23; do
+    for standard in c99 c11 c17 c2x c++11 c++14 c++17 c++20 c++23; do
         case $standard in
         c++*) dialect="-x c++ -Wold-style-cast -Wzero-as-null-pointer-constant" ;;
         *) dialect="-x c -Wstrict-prototypes -Wmissing-prototypes -Wc++-compat" ;;
